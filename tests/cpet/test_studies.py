@@ -37,6 +37,47 @@ def table():
     return pd.DataFrame(people).assign(cpet=pd.Series(tests, dtype=object))
 
 
+def stopped_early(rows):
+    """After two thirds of the exercise, at an RER of about 0.95."""
+    return rows.assign(cpet=[test.rows(test.time_s < 320) for test in rows["cpet"]])
+
+
+def test_an_early_stop_gets_no_class_in_the_folds_in_validation_or_in_use(table):
+    rows = pd.concat([table, table.assign(patient=table["patient"] + 100)], ignore_index=True)
+    rows["cpet"] = [cpet.simulate(GRADES[grade], exercise_s=300, seed=seed) for seed, grade in enumerate(rows["grade"])]
+    rows["ill"] = rows.pop("grade") != "fit"
+    stops_early = rows["ill"] & (rows.index < 6)
+    rows = pd.concat([stopped_early(rows[stops_early]), rows[~stops_early]])
+    result = pc.run_study(rows, "ill", inputs=["cpet"], repeats=1, jobs=1)
+    for scored in (result.predictions, pc.validate(result.model, rows, jobs=1).predictions):
+        doubted = scored[scored["reason"].str.contains("submaximal")]
+        assert doubted["decision"].tolist() == ["uncertain"] * 4
+        assert doubted["probability"].notna().all()
+    fit = table[table["grade"] == "fit"]
+    assert "positive" not in set(result.model.predict(fit)["decision"])
+    stopped = result.model.predict(stopped_early(fit), accept_shift=True)
+    assert stopped["probability"].mean() > 0.5
+    assert set(stopped["decision"]) == {"uncertain"}
+    assert set(stopped["meaning"]) == {""}
+
+
+def test_after_an_early_stop_a_numbers_interval_still_holds_it(table):
+    rows = table.assign(capacity=table["grade"].map(GRADES) + table.index)
+    rows = pd.concat([rows, rows.assign(patient=rows["patient"] + 100, capacity=rows["capacity"] + 20)])
+    rows["cpet"] = [cpet.simulate(peak, exercise_s=300, seed=peak) for peak in rows["capacity"]]
+    model = pc.run_study(rows, "capacity", inputs=["cpet"], repeats=1, jobs=1).model
+    answers = model.predict(stopped_early(table[table["grade"] == "fit"]), accept_shift=True)
+    assert (answers["estimate"] < 2900).all()
+    assert (answers["high"] > 3200).all()
+
+
+def test_a_model_of_a_submaximal_protocol_decides_on_such_tests(table):
+    rows = stopped_early(table).assign(ill=table["grade"] == "poor").drop(columns="grade")
+    answers = pc.run_study(rows, "ill", inputs=["cpet"], repeats=1, jobs=1).model.predict(rows)
+    assert "negative" in set(answers["decision"]) or "positive" in set(answers["decision"])
+    assert not answers["reason"].str.contains("submaximal").any()
+
+
 def test_inspect_gives_the_summary_and_panels_but_no_name_or_diagnosis(cli, tmp_path):
     preamble = "Name,Erika Mustermann\nD.O.B.,17.03.1974\nCondition,Cardiomyopathy\nWeight (kg),60\n"
     preamble += "Test date,02/03/2024\n"

@@ -97,10 +97,12 @@ def test_gain_polarity_saved_decimals_and_a_slow_clock_are_the_same_device(model
     assert "refused" not in set(model.predict(rerecorded(new, change))["decision"])
 
 
-def test_another_scale_keeps_its_probability_but_is_said_to_be_doubtful(model, new):
-    plain, scaled = map(
-        model.predict, (new, rerecorded(new, lambda signal: replace(signal, values=50 * signal.values)))
-    )
+def test_another_scale_keeps_its_probability_but_gets_no_decision_unless_forced(model, new):
+    louder = rerecorded(new, lambda signal: replace(signal, values=50 * signal.values))
+    plain, scaled, forced = model.predict(new), model.predict(louder), model.predict(louder, accept_shift=True)
+    assert set(scaled["decision"]) == {"uncertain"} != set(plain["decision"])
+    assert forced["decision"].tolist() == plain["decision"].tolist()
+    assert forced["reason"].str.contains("forced").all()
     assert scaled["probability"].tolist() == pytest.approx(plain["probability"].tolist(), abs=1e-4)
     assert scaled["reason"].str.contains(r"may come from another device \(.*wave height \d\d").all()
     assert set(scaled["meaning"]) == {""} != set(plain["meaning"])

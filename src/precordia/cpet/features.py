@@ -33,3 +33,17 @@ def physiology(test: ExerciseTest, analysis: ExerciseAnalysis) -> FeatureRows:
     reserve = norms.chronotropic_index(peak_bpm, lowest_bpm, test.subject.get("age", np.nan))
     derived = {"peak_vo2_pct_wasserman_cycle": 100 * predicted, "exercise_chronotropic_index": reserve}
     return FeatureRows.single({name: reported[name] for name in AS_REPORTED} | derived)
+
+
+def effort_doubt(analysis: ExerciseAnalysis) -> str:
+    """Why the peak values may be those of an early stop; '' if a limit was reached.
+
+    A normal peak VO2 shows no limit here, since a fit person passes it with a heart rate that a model finds low.
+    """
+    rer = round(analysis.features["peak_rer"], 2)
+    if rer >= norms.ERS_MAXIMAL_RER or norms.is_at_a_limit(analysis.features):
+        return ""
+    return (
+        f"the effort may have been submaximal (peak RER {rer:.2f}, under {norms.ERS_MAXIMAL_RER}), "
+        "and a healthy person who stops early looks ill"
+    )

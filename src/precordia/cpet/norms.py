@@ -10,6 +10,8 @@ POUNDS_PER_KG, CM_PER_INCH = 2.2046226, 2.54
 TREADMILL_GAIN = 1.11
 # An effort is maximal from the first RER. Under the second it is submaximal, unless another limit was reached.
 MAXIMAL_RER, SUBMAXIMAL_RER = 1.10, 1.00
+# A model decides only from this RER, the limit of the ERS statement of 2019.
+ERS_MAXIMAL_RER = 1.05
 LOW_BREATHING_RESERVE_PCT = 15
 # In obesity FRIEND's straight line falls under this share of what Wasserman predicts.
 MIN_FRIEND_SHARE = 0.75
@@ -75,10 +77,13 @@ def chronotropic_index(peak_bpm: float, base_bpm: float, age: float) -> float:
 def is_submaximal(values: Mapping[str, float]) -> bool:
     """A low RER, with none of the other signs of maximal effort in the ERS statement of 2019 that a cart records."""
     return round(values["peak_rer"], 2) < SUBMAXIMAL_RER and not (
-        values["peak_hr_pct_predicted"] > 100
-        or values["peak_vo2_pct_wasserman"] >= 100
-        or values["breathing_reserve_pct"] <= LOW_BREATHING_RESERVE_PCT
+        is_at_a_limit(values) or values["peak_vo2_pct_wasserman"] >= 100
     )
+
+
+def is_at_a_limit(values: Mapping[str, float]) -> bool:
+    """Whether the heart or the lungs had no reserve left."""
+    return values["peak_hr_pct_predicted"] > 100 or values["breathing_reserve_pct"] <= LOW_BREATHING_RESERVE_PCT
 
 
 def weber_class(peak_vo2_ml_kg_min: float) -> int:

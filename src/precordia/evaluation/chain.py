@@ -1,5 +1,6 @@
 """Everything that is learned from one set of training visits: filling, model, calibration, decisions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +23,8 @@ MEDIAN_PATIENTS = 3_000
 class Candidate:
     """A model made ready for one target: its unfitted estimator and the design that it sees.
 
-    `devices` numbers each visit's device or site, for an estimator that learns across them.
+    `devices` numbers each visit's device or site, for an estimator that learns across them. No decision is given for
+    the `doubted` visits.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Candidate:
     view: View
     handles_missing: bool = False
     devices: Ints | None = None
+    doubted: Sequence[int] = ()
 
     @classmethod
     def of(

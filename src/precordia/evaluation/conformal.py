@@ -31,10 +31,11 @@ class DecisionRule:
         ]
         return cls(tuple(floors), tuple(float(weights[rows].sum() / weights.sum()) for rows in members))
 
-    def decide(self, probabilities: Floats) -> Bools:
+    def decide(self, probabilities: Floats, is_doubted: Bools | bool = False) -> Bools:
         """The class that the evidence most favours is always kept, so that no set is empty."""
         evidence = probabilities / np.maximum(self.prevalence, 1e-12)
-        return (probabilities >= self.floors) | (evidence == evidence.max(axis=-1, keepdims=True))
+        is_favoured = evidence == evidence.max(axis=-1, keepdims=True)
+        return (probabilities >= self.floors) | is_favoured | np.asarray(is_doubted)[..., None]
 
 
 def conformal_quantile(values: Floats, share: float, weights: Floats) -> float:

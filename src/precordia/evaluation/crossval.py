@@ -116,5 +116,5 @@ def _answer(candidates: Sequence[Candidate], labels: Labels, plan: Plan, seed: i
     by_name = {}
     for candidate, fit in zip(candidates, fits, strict=True):
         predicted = fit.chain.predict(candidate.design, fold.test)
-        by_name[candidate.name] = predicted, fit.chain.rule.decide(predicted)
+        by_name[candidate.name] = predicted, fit.chain.rule.decide(predicted, np.isin(fold.test, candidate.doubted))
     return _Answer(best.chain.model, best.inner, by_name, None)

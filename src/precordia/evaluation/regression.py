@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from precordia.core.arrays import Floats, Ints
+from precordia.core.arrays import Bools, Floats, Ints
 from precordia.core.privacy import MIN_PATIENTS
 from precordia.core.target import Labels, Target
 from precordia.evaluation.conformal import COVERAGE, conformal_quantile
@@ -24,6 +24,8 @@ MAX_BANDS, PATIENTS_A_BAND = 10, 12
 # Where some errors are exactly 0, as a non-smoker's cigarettes are, their coverage may not pay for the others'.
 LEAST_MARGIN = 0.9
 FAR_SPANS = 10
+# Nine in ten values lie within this many standard deviations of their mean, even of a rather skewed number.
+USUAL_SDS = 1.8
 MIN_FOLLOWED_PATIENTS = 5
 TINY = 1e-300
 
@@ -58,12 +60,14 @@ class IntervalRule:
 
     Its half width is interpolated between the `half_widths` at the `knots`, which are estimates. From a patient's
     first reading, the estimate moves by `change_slope` times the change in the model's own, within `change_margin`.
-    Those two are NaN unless enough patients had several visits.
+    Those two are NaN unless enough patients had several visits. The interval of a doubted estimate also takes in
+    the `usual` range of the number itself.
     """
 
     knots: tuple[float, ...]
     half_widths: tuple[float, ...]
     least: float
+    usual: tuple[float, float]
     change_slope: float = np.nan
     change_margin: float = np.nan
 
@@ -71,10 +75,13 @@ class IntervalRule:
         if not len(self.knots) == len(self.half_widths) > 0:
             raise ValueError("an interval needs a width at each knot")
 
-    def decide(self, predicted: Floats) -> Floats:
+    def decide(self, predicted: Floats, is_doubted: Bools | bool = False) -> Floats:
         estimate = predicted[..., 0]
         half = np.where(np.isnan(estimate), np.nan, np.interp(estimate, self.knots, self.half_widths))
-        columns = np.maximum(estimate - half, self.least), estimate + half, self.change_slope, self.change_margin
+        low = np.minimum(estimate - half, np.where(is_doubted, self.usual[0], np.inf)).clip(self.least)
+        high = np.maximum(estimate + half, np.where(is_doubted, self.usual[1], -np.inf))
+        change_margin = np.maximum(self.change_margin, np.where(is_doubted, (high - low) / 2, 0))
+        columns = low, high, self.change_slope, change_margin
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
     @classmethod
@@ -84,7 +91,9 @@ class IntervalRule:
         size = np.abs(estimate - truth)
         knots, sizes = _sizes_along(estimate, size, weights)
         margin = max(_margin(size / np.interp(estimate, knots, sizes), labels, visits), LEAST_MARGIN)
-        rule = cls(tuple(knots.tolist()), tuple((margin * sizes).tolist()), least)
+        mean = float(np.average(truth, weights=weights))
+        reach = USUAL_SDS * float(np.sqrt(np.average((truth - mean) ** 2, weights=weights)))
+        rule = cls(tuple(knots.tolist()), tuple((margin * sizes).tolist()), least, (mean - reach, mean + reach))
         first, later = labels.first_and_later(visits)
         if len(np.unique(first)) < MIN_FOLLOWED_PATIENTS:
             return rule

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from precordia.core.arrays import Floats, Ints
+from precordia.core.arrays import Bools, Floats, Ints
 from precordia.core.target import Labels, Target
 from precordia.evaluation.classification import Classification
 from precordia.evaluation.events import EventByHorizon
@@ -18,8 +18,8 @@ class Calibrator(Protocol):
 
 
 class Rule(Protocol):
-    def decide(self, predicted: Floats, /) -> np.ndarray:
-        """What can be said of each visit with 90% confidence."""
+    def decide(self, predicted: Floats, is_doubted: Bools | bool = False, /) -> np.ndarray:
+        """What can be said of each visit with 90% confidence. A prediction that `is_doubted` rules nothing out."""
 
 
 class Task(Protocol):

@@ -55,8 +55,11 @@ RECORDS: dict[str, tuple[type, str]] = {
     "estimate": (Estimate, "value low high"),
     "event-by-horizon": (EventByHorizon, "n_classes"),
     "feature": (Feature, "name source block"),
-    "intake": (Intake, "schema kinds stages domains required_kinds learns_absence devices portable bounds_inputs"),
-    "interval-rule": (IntervalRule, "knots half_widths least change_slope change_margin"),
+    "intake": (
+        Intake,
+        "schema kinds stages domains required_kinds learns_absence devices portable bounds_inputs usual_doubts",
+    ),
+    "interval-rule": (IntervalRule, "knots half_widths least usual change_slope change_margin"),
     "layout": (Layout, "patient visit mapping"),
     "line": (Line, "slope intercept least spread"),
     "model": (Model, "targets intake model_card sketch"),

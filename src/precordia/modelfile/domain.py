@@ -102,17 +102,20 @@ def other_device(kind: str, mismatch: Mismatch) -> Problem:
     return Problem(f"shift: {cause}", SHIFT, remedy=FORCE)
 
 
-def other_device_remark(kind: str, mismatch: Mismatch) -> str:
+def doubted_device(kind: str, mismatch: Mismatch) -> str:
+    return (
+        f"this {kind.upper()} may come from another device ({mismatch.differences}), unless it was only saved in other "
+        "units"
+    )
+
+
+def unmet_device(kind: str, mismatch: Mismatch) -> str:
     if mismatch.fits_former:
         return _former_device(kind)
-    if not mismatch.is_certain:
-        return (
-            f"this {kind.upper()} may come from another device ({mismatch.differences}); the answer holds only if it "
-            "is from the model's own, saved in other units"
-        )
     return (
-        f"this {kind.upper()} seems to come from a device that this portable model has not met "
-        f"({mismatch.differences}), so the answer is not calibrated for it, and the signal alone decides nothing"
+        f"this {kind.upper()} {'seems to' if mismatch.is_certain else 'may'} come from a device that this portable "
+        f"model has not met ({mismatch.differences}), so the answer is not calibrated for it, and the signal alone "
+        "decides nothing"
     )
 
 

@@ -72,7 +72,7 @@ class TargetModel:
             if len(visits := np.flatnonzero(triage.stage == number)):
                 design = observed.design(chain.view)
                 predicted[visits] = chain.predict(design, visits)
-                decided[visits] = chain.rule.decide(predicted[visits])
+                decided[visits] = chain.rule.decide(predicted[visits], np.isin(visits, triage.doubted_in(chain.view)))
                 if triage.on_unmet_device and len(unmet := visits[np.isin(visits, triage.on_unmet_device)]):
                     from_table = chain.predict(chain.with_typical_signals(design), unmet)
                     decided[unmet] = task.either(decided[unmet], chain.rule.decide(from_table))

@@ -17,12 +17,13 @@ from precordia.evaluation.shift import MIN_BATCH
 from precordia.modalities.visit_data import VisitData
 from precordia.modelfile.absent import missing_columns
 from precordia.modelfile.devices import Device, Mismatch, unknown_devices
-from precordia.modelfile.domain import FORCE, Domain, other_device, other_device_remark, unmeasured_features
+from precordia.modelfile.domain import FORCE, Domain, doubted_device, other_device, unmeasured_features, unmet_device
 
 REFUSED = -1
 # The share of its inputs with which a stage counts as done, and with which a plain table is answered at all.
 STAGE_SHARE = 1 / 2
 TABLE_SHARE = 1 / 3
+NO_DECISION = "this answer rules nothing out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class Triage:
 
     A visit has loose ends where it holds results of a stage that is wanted or lies beyond it. It is unfamiliar where
     its answer was forced, or its device is unknown. `on_unmet_device` are those that only a portable model answers.
+    `doubted` holds, by kind, the visits on whose recordings no decision may rest.
     """
 
     stage: Ints
@@ -54,10 +56,14 @@ class Triage:
     refusals: Mapping[int, Problem]
     remarks: Mapping[int, Sequence[str]]
     on_unmet_device: Sequence[int] = ()
+    doubted: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @property
     def answered(self) -> Ints:
         return np.flatnonzero(self.stage != REFUSED)
+
+    def doubted_in(self, view: View) -> list[int]:
+        return [visit for kind, _ in view.recipes for visit in self.doubted.get(kind, ())]
 
     def reasons(self, word: Callable[[Remedy], str] = Remedy.for_command_line) -> dict[int, str]:
         remarks = {visit: "; ".join(dict.fromkeys(texts)) for visit, texts in self.remarks.items()}
@@ -78,6 +84,8 @@ class Intake:
         A recording from none of the `devices` of its kind is refused, unless the model is `portable`.
     bounds_inputs
         Whether a wild value counts for no more than an extreme one, so that one such feature need not refuse a signal.
+    usual_doubts
+        Signals whose doubt held for most training patients of every class, as in a submaximal protocol.
     """
 
     schema: Schema
@@ -89,6 +97,7 @@ class Intake:
     devices: tuple[Device, ...] = ()
     portable: bool = False
     bounds_inputs: bool = False
+    usual_doubts: tuple[str, ...] = ()
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -121,10 +130,11 @@ class Intake:
         self._judge_gaps(present, stage, problems, remarks)
         for visit, texts in encoded.remarks.items():
             remarks[visit] += sorted(texts)
-        on_other_devices = self._judge_devices(data, problems, remarks)
+        doubted = self._judge_doubts(data, remarks)
+        on_other_devices = self._judge_devices(data, problems, remarks, doubted, accept_shift)
         self._judge_domains(observed, problems, remarks, on_other_devices)
         is_unfamiliar = np.zeros(data.n_visits, dtype=bool)
-        is_unfamiliar[list(set(problems).union(*on_other_devices.values()))] = True
+        is_unfamiliar[list(set(problems).union(*on_other_devices.values(), *doubted.values()))] = True
 
         refusals = {}
         for visit, against in problems.items():
@@ -139,9 +149,8 @@ class Intake:
                     else replace(against[0], cause=f"{against[0].cause.rstrip('.')}.", remedy=FORCE)
                 )
         stage[list(refusals)] = REFUSED
-        mismatches = (pair for by_visit in on_other_devices.values() for pair in by_visit.items())
-        unmet = [visit for visit, mismatch in mismatches if mismatch.is_certain and self.portable]
-        return Triage(stage, wanted, has_loose_ends, is_unfamiliar, refusals, remarks, unmet)
+        unmet = [visit for by_visit in on_other_devices.values() for visit in by_visit if self.portable]
+        return Triage(stage, wanted, has_loose_ends, is_unfamiliar, refusals, remarks, unmet, doubted)
 
     @cached_property
     def _stage_of_input(self) -> Ints:
@@ -216,17 +225,35 @@ class Intake:
             skipped = self.stages[stage[visit] + 1].name
             remarks[visit].append(f"not used until those of '{skipped}' are in: {listing(names[unused[visit]], 8)}")
 
+    def _judge_doubts(self, data: VisitData, remarks: defaultdict[int, list[str]]) -> dict[str, list[int]]:
+        doubted: dict[str, list[int]] = {kind: [] for kind in self.kinds}
+        for kind in (kind for kind in self.kinds if kind not in self.usual_doubts):
+            for visit, doubt in sorted(data.doubts(kind)):
+                remarks[visit].append(f"{doubt}, so {NO_DECISION}")
+                doubted[kind].append(visit)
+        return doubted
+
     def _judge_devices(
-        self, data: VisitData, problems: defaultdict[int, list[Problem]], remarks: defaultdict[int, list[str]]
+        self,
+        data: VisitData,
+        problems: defaultdict[int, list[Problem]],
+        remarks: defaultdict[int, list[str]],
+        doubted: Mapping[str, list[int]],
+        accept_shift: bool,
     ) -> dict[str, dict[int, Mismatch]]:
         """Gives, by kind, the visits that may have been recorded on an unknown device."""
         unknown = {kind: unknown_devices(self.devices, data, kind) for kind in self.kinds}
         for kind, by_visit in unknown.items():
             for visit, mismatch in by_visit.items():
-                if self.portable or not mismatch.is_certain:
-                    remarks[visit].append(other_device_remark(kind, mismatch))
-                else:
+                if self.portable:
+                    remarks[visit].append(unmet_device(kind, mismatch))
+                elif mismatch.is_certain:
                     problems[visit].insert(0, other_device(kind, mismatch))
+                elif accept_shift:
+                    remarks[visit].insert(0, f"forced, despite this: {doubted_device(kind, mismatch)}")
+                else:
+                    remarks[visit].append(f"{doubted_device(kind, mismatch)}, so {NO_DECISION}")
+                    doubted[kind].append(visit)
         return unknown
 
     def _judge_domains(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from precordia.core.arrays import Ints
 from precordia.core.features import Feature, View
@@ -41,7 +42,16 @@ def with_domains(intake: Intake, observed: Observations, labels: Labels, used: U
     shaped = {feature.source for _, features in used for feature in features if not feature.name.endswith("_bpm")}
     kinds = [kind for kind in intake.kinds if kind in shaped]
     devices = [device for kind in kinds for device in known_devices(data, kind, visits, labels.groups)]
-    return replace(intake, domains=tuple(filter(None, domains)), devices=tuple(devices))
+    usual_doubts = tuple(kind for kind in intake.kinds if _is_usually_doubted(data, kind, visits, labels))
+    return replace(intake, domains=tuple(filter(None, domains)), devices=tuple(devices), usual_doubts=usual_doubts)
+
+
+def _is_usually_doubted(data: VisitData, kind: str, visits: Ints, labels: Labels) -> bool:
+    """In every class, since a doubt that is usual only among the ill is learned as a sign of illness."""
+    visits = np.intersect1d(np.intersect1d(visits, labels.labelled), [visit for visit, _ in data.usable(kind)])
+    if not (doubted := [visit for visit, _ in data.doubts(kind)]) or not len(visits):
+        return False
+    return bool((pd.Series(np.isin(visits, doubted)).groupby(labels.strata[visits]).mean() > 1 / 2).all())
 
 
 def left_behind(devices: Sequence[Device], data: VisitData, visits: Ints) -> tuple[Device, ...]:

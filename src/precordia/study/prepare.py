@@ -75,14 +75,15 @@ class Prepared(Sample):
         design = design.where(lambda feature: feature.source in allowed and feature.name not in unusable)
         if not design.features:
             raise InputError(f"none of the inputs of '{spec.name}' could be measured.", place=self.cohort.name)
+        doubted = self.triage.doubted_in(view)
         if spec.name != PORTABLE_MODEL:
-            return Candidate.of(spec, design, view, labels, self.seed)
+            return replace(Candidate.of(spec, design, view, labels, self.seed), doubted=doubted)
         samples = [sample for sample in self.device_samples if sample.kind in allowed]
         moves = {name: move for sample in samples for name, move in sample.drift(view).items()}
         candidate = Candidate.of(
             spec, design, view, labels, self.seed, tuple(moves.get(name, 0.0) for name in design.names)
         )
-        return replace(candidate, devices=devices_and_sites(self.data, self.intake.kinds, labels))
+        return replace(candidate, devices=devices_and_sites(self.data, self.intake.kinds, labels), doubted=doubted)
 
 
 def prepare(cohort: Cohort, settings: Settings, runner: Runner, with_devices: bool = False) -> Prepared:

@@ -45,6 +45,7 @@ def _weighed_anew(
 ) -> tuple[FittedChain, HeldOut]:
     """The demographics baseline's own model, with the saved model's scores as two more inputs."""
     candidate = Candidate.of(model_spec("ridge"), parts.design(design), chain.view, labels, sample.seed)
+    candidate = replace(candidate, doubted=sample.triage.doubted_in(chain.view))
     candidate.estimator.set_params(n_fourier_features=0)
     label = f"{labels.target.text}: recalibrating"
     comparison = cross_validate(
@@ -64,7 +65,8 @@ def _calibrated_anew(chain: Chain, design: Design, sample: Sample, labels: Label
     for fold in sample.folds(labels):
         calibration, rule = task.calibrate(outputs[fold.train], labels, fold.train, PRIOR_WEIGHT)
         predicted[fold.repeat, fold.test] = calibration.apply(outputs[fold.test])
-        decided[fold.repeat, fold.test] = rule.decide(predicted[fold.repeat, fold.test])
+        is_doubted = np.isin(fold.test, sample.triage.doubted_in(chain.view))
+        decided[fold.repeat, fold.test] = rule.decide(predicted[fold.repeat, fold.test], is_doubted)
     calibration, rule = task.calibrate(scored, labels, visits, PRIOR_WEIGHT)
     chain = replace(chain, calibration=calibration, rule=rule)
     held = HeldOut(labels, predicted, decided, refitted=False, seed=sample.seed, folds=sample.fold_numbers)
