@@ -6,9 +6,12 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 import precordia as pc
 from precordia.core.privacy import shareable
+from precordia.evaluation.conformal import conformal_quantile
+from precordia.study.saving import cohort_card
 from tests.cohorts import table, visits
 
 
@@ -66,3 +69,25 @@ def test_one_patients_many_visits_weigh_as_one_patient():
         assert [column.usual[1], centre] == pytest.approx([others[name].median()] * 2, abs=0.3 * others[name].std())
     for rows in (strangers, batch):
         assert set(model.predict(rows)["decision"]) == {"estimated"}
+
+
+@pytest.mark.parametrize(("n_patients", "n_visits"), [(9, 1), (19, 1), (99, 1), (20, 6)])
+@pytest.mark.parametrize("share", [0.1, 0.9])
+def test_a_threshold_or_a_width_rests_on_five_patients_and_covers(n_patients, n_visits, share):
+    rng, weights = np.random.default_rng(0), np.full(n_patients * n_visits, 1 / n_visits)
+
+    def quantile(values):
+        return conformal_quantile(np.repeat(values, n_visits), share, weights)
+
+    values = rng.normal(10, 1, n_patients)
+    assert sum(quantile(values + 1e-6 * nudged) != quantile(values) for nudged in np.eye(n_patients)) >= 5
+    assert quantile(np.full(n_patients, 0.3)) == 0.3
+    covered = [norm.cdf(quantile(rng.normal(10, 1, n_patients)), 10) for _ in range(300)]
+    assert np.mean(covered) == pytest.approx(share, abs=0.02 if n_visits == 1 else 0.04)
+
+
+def test_the_card_names_the_cohort_without_its_folder_or_its_signature():
+    origin = dict.fromkeys(("credit", "simulated", "data_digest", "versions"))
+    targets = pc.run_study(table(40), "ill", model="logistic", repeats=1).targets
+    for source in ("/home/someone/clinic.csv", "https://me:secret@host/ward/clinic.csv?sig=ab/cd#part"):
+        assert cohort_card(targets, origin | {"cohort": source}, []).cohort == "clinic.csv"

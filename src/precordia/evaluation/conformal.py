@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from precordia.core.arrays import Bools, Floats, Ints
+from precordia.core.privacy import MIN_PATIENTS
 
 COVERAGE = 0.9
 DECISIONS = ("negative", "uncertain", "positive", "refused")
@@ -39,10 +41,22 @@ class DecisionRule:
 
 
 def conformal_quantile(values: Floats, share: float, weights: Floats) -> float:
-    """The value below which a new one falls with probability `share`: Weibull's quantile, with weights."""
+    """The value, 0 or more, below which a new one falls with probability `share`: Weibull's quantile, with weights.
+
+    It is read off a line through the five patients nearest to it in a normal Q-Q plot, so that it is no one's own.
+    """
     order = np.argsort(values, kind="stable")
-    counts = weights[order] / weights.mean()
-    return float(np.interp(share * (len(values) + 1), counts.cumsum() - (counts - 1) / 2, values[order]))
+    values, weights = values[order], weights[order]
+    counts = weights / weights.mean()
+    shares = (counts.cumsum() - (counts - 1) / 2) / (len(values) + 1)
+    share = np.clip(share, shares[0], shares[-1])
+    near = np.argsort(np.abs(shares - share), kind="stable")
+    near = near[: 1 + np.searchsorted(weights[near].clip(max=1).cumsum(), MIN_PATIENTS - 1e-9)]
+    # About the nearest value, so that tied values come back exactly.
+    x, y = scipy.special.ndtri(shares[near]) - scipy.special.ndtri(share), values[near] - values[near[0]]
+    mean_x, mean_y, mean_xx, mean_xy = np.array([x, y, x * x, x * y]) @ weights[near] / weights[near].sum()
+    slope = (mean_xy - mean_x * mean_y) / max(mean_xx - mean_x**2, 1e-12)
+    return max(float(values[near[0]] + mean_y - slope * mean_x), 0.0)
 
 
 def decisions(sets: Bools) -> np.ndarray:

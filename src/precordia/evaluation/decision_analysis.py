@@ -33,7 +33,7 @@ def threshold_for(aim: Aim, wanted: float, scores: Floats, is_positive: Bools, w
     """The probability from which to call a patient positive, for the wanted rate on new patients."""
     if aim == "sensitivity":
         return conformal_quantile(scores[is_positive], 1 - wanted, weights[is_positive])
-    return float(np.nextafter(conformal_quantile(scores[~is_positive], wanted, weights[~is_positive]), 2))
+    return float(np.nextafter(min(conformal_quantile(scores[~is_positive], wanted, weights[~is_positive]), 1), 2))
 
 
 def decision_thresholds(scores: Floats, prevalence: float) -> Floats:
