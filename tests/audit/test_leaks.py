@@ -52,7 +52,9 @@ def test_a_kept_leak_stays_in_and_is_still_reported(table):
 @pytest.mark.parametrize("keep", [(), ("copy",)])
 def test_the_card_tells_a_kept_leak_from_one_left_out(table, keep):
     study = pc.run_study(pc.read_cohort(table.assign(copy=table["ill"])), "ill", keep=keep, repeats=1)
-    assert ("kept-leak" in study.model.card["findings"]) == bool(keep)
+    assert "label-leak" in study.model.card["findings"]
+    assert ("label-leak" in study.model.card["open_findings"]) == bool(keep)
+    assert any("restates the label" in caution for caution in study.model.cautions) == bool(keep)
 
 
 def test_keeping_part_of_a_rule_leaves_out_the_rest(table):

@@ -78,3 +78,9 @@ def test_every_released_estimator_is_in_a_kept_file():
         "portable-ridge",
         "tabular",
     }
+
+
+def test_a_released_model_cautions_of_its_findings_and_its_device():
+    model = pc.load_model(KEPT / "real" / "v1-ppg-bp.precordia")
+    assert "duplicate-recording" in set(model.card["findings"]) - set(model.card["open_findings"])
+    assert any("training device" in caution for caution in model.cautions)

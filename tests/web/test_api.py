@@ -63,6 +63,16 @@ class TestPredictions:
         for row, record in enumerate(records):
             assert_same_rows(client.post("/api/predict", json={"patients": [record]}), expected[row : row + 1])
 
+    def test_an_open_finding_comes_with_every_answer(self, client_of, cli, patient, tmp_path):
+        rows = table(80).assign(died=[0, 1] * 40)
+        client = client_of(path := saved_model(rows, "ill", tmp_path, model="logistic", keep=["died"]))
+        (caution,), body = client.get("/api/model").json()["cautions"], {"patients": [patient | {"died": 0}]}
+        assert "after the visit" in caution
+        assert client.post("/api/predict", json=body).json()["cautions"] == [caution]
+        assert caution in client.post("/api/predict?format=fhir", json=body).text
+        rows.to_csv(tmp_path / "new.csv", index=False)
+        assert "after the visit" in cli("predict", path, tmp_path / "new.csv", "--out", tmp_path / "out.csv").out
+
     def test_recordings_give_the_command_lines_answers(self, client_of, cli, ppg_model, ppg_cohort_file, tmp_path):
         assert cli("predict", ppg_model, ppg_cohort_file, "--out", tmp_path / "out.csv", "--jobs", 1).code == 0
         expected, client = pd.read_csv(tmp_path / "out.csv")[:2], client_of(ppg_model)

@@ -38,7 +38,7 @@ from precordia.modelfile.triage import Intake
 from precordia.models.migration import upgrade_state
 from precordia.models.registry import saved_classes
 
-COHORT_CARD = "cohort patients findings targets credit simulated data_digest versions"
+COHORT_CARD = "cohort patients findings open_findings targets credit simulated data_digest versions"
 # The file format: each record's name, its class and its fields. A file must hold exactly these, so that no default in
 # the code can stand in for a stored value. A change here needs a new format version, and a migration.
 RECORDS: dict[str, tuple[type, str]] = {

@@ -27,6 +27,7 @@ from precordia.modelfile.triage import Intake
 MISSING_CODES = (-999.0, -9999.0)
 # Format 1 kept a range only for known quantities. For the rest, it is put at this many standard deviations.
 USUAL_SD, ACCEPTED_SD = 3.0, 15.0
+LEAKING_AUROC = 0.97
 
 
 def upgraded_probes(probes: Mapping[str, Any]) -> Probes:
@@ -98,7 +99,11 @@ def _with_target_cards(card: Mapping[str, Any]) -> dict[str, Any]:
         )
         for text, target in card["targets"].items()
     }
-    return {**card, "targets": targets}
+    # Format 1 does not say what was closed. Copies always were, and a leak was unless it shows in the score.
+    has_leak = any(target.scores["auroc"].value >= LEAKING_AUROC for target in targets.values())
+    closed = {"duplicate-recording", "duplicate-row", *(() if has_leak else ("label-leak",))}
+    open_findings = tuple(code for code in card["findings"] if code not in closed)
+    return {**card, "targets": targets, "open_findings": open_findings}
 
 
 # What builds each record whose fields have changed.

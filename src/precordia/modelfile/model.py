@@ -28,7 +28,7 @@ from precordia.evaluation.task import task_of
 from precordia.io.output import plain
 from precordia.modalities.extraction import Recipes, recipes_of
 from precordia.modalities.visit_data import VisitData
-from precordia.modelfile.card import ModelCard
+from precordia.modelfile.card import OPEN_FINDINGS, ModelCard
 from precordia.modelfile.first_reading import calibrate_on_first_readings
 from precordia.modelfile.predictions import Rows, prediction_rows, stacked
 from precordia.modelfile.sketch import Sketch
@@ -89,6 +89,8 @@ class Model(Displayed):
         Its table inputs, each with its `unit` and `usual` range; its signals; and the order in which they arrive.
     card
         What it was trained on and how well it did, as plain JSON values.
+    cautions
+        Sentences on what must be known of it before any of its answers is read.
     """
 
     targets: tuple[TargetModel, ...]
@@ -123,6 +125,19 @@ class Model(Displayed):
     @cached_property
     def card(self) -> dict[str, Any]:
         return plain(self.model_card)
+
+    @cached_property
+    def cautions(self) -> tuple[str, ...]:
+        card = self.model_card
+        at_chance = [text for text, target in card.targets.items() if not target.beats_chance]
+        holds = {
+            "This model was trained on simulated data, and says nothing about real patients.": card.simulated,
+            f"Its study gave no evidence that this model does better than chance for {listing(at_chance)}.": at_chance,
+            "This model file is too old to check that a recording comes from its training device.": self.kinds
+            and not self.sketch,
+        }
+        findings = (OPEN_FINDINGS.get(code, f"Its study left the finding {code} open.") for code in card.open_findings)
+        return (*(caution for caution, applies in holds.items() if applies), *findings)
 
     @property
     def views(self) -> list[View]:

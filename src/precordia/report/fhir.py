@@ -59,11 +59,12 @@ def _entries(predictions: pd.DataFrame, model: Model, now: str) -> Iterator[dict
     for (*_, text), group in groupby(records, lambda row: (row["patient"], row.get("visit"), row["target"])):
         rows = list(group)
         answer = _observation(rows[0], numbers[text], now) if text in numbers else _assessment(rows, now)
-        yield {"fullUrl": uuid.uuid4().urn, "resource": _about(rows[0], model.card) | answer}
+        yield {"fullUrl": uuid.uuid4().urn, "resource": _about(rows[0], model) | answer}
 
 
-def _about(first: Row, card: Row) -> dict[str, Any]:
+def _about(first: Row, model: Model) -> dict[str, Any]:
     """The elements that both kinds of resource have."""
+    card = model.card
     trained_on = f"{card['patients']} {'simulated ' * card['simulated']}patients of {card['cohort']}"
     labels = {"visit": "Visit", "stage": "Stage", "next_test": "Next"}
     notes = [f"{label}: {first[key]}" for key, label in labels.items() if _has(first, key)]
@@ -72,7 +73,7 @@ def _about(first: Row, card: Row) -> dict[str, Any]:
         "subject": {"type": "Patient", "identifier": {"value": str(first["patient"])}},
         "code": {"text": first["target"]},
         "method": {"text": f"Precordia model '{card['targets'][first['target']]['model']}', trained on {trained_on}"},
-        "note": [{"text": text} for text in (*notes, card["intended_use"])],
+        "note": [{"text": text} for text in (*notes, *model.cautions, card["intended_use"])],
     }
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import singledispatch
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -98,7 +97,8 @@ def _(study: StudyResult) -> Summary:
 @summary.register
 def _(model: Model) -> Summary:
     rows = [(name, metric, interval(score)) for metric, scores in _card_scores(model).items() for name, score in scores]
-    return repr(model).strip("<>"), pd.DataFrame(rows, columns=["scored on", "metric", "95% interval"])
+    title = " ".join([f"{repr(model).strip('<>')}.", *model.cautions])
+    return title, pd.DataFrame(rows, columns=["scored on", "metric", "95% interval"])
 
 
 @summary.register
@@ -112,7 +112,7 @@ def _card_scores(model: Model) -> dict[str, list[tuple[str, Estimate]]]:
         for part in model.targets:
             if scored := card.targets.get(part.target.text):
                 metric = task_of(part.target).headline
-                name = f"{part.target.text}, {card.patients} patients of {Path(card.cohort).name}"
+                name = f"{part.target.text}, {card.patients} patients of {card.cohort}"
                 by_metric.setdefault(metric, []).append((name, scored.scores[metric]))
     return by_metric
 

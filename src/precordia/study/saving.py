@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 
 from precordia.core.arrays import Floats, Ints
 from precordia.core.finding import Finding
 from precordia.core.target import Labels
+from precordia.io.files import is_url
 from precordia.modelfile.archive import pack_model
 from precordia.modelfile.card import CohortCard, TargetCard
 from precordia.modelfile.graphs import NotSavableError
@@ -37,11 +39,13 @@ def cohort_card(
         )
         for (text, result), labels in zip(results.items(), counted, strict=True)
     }
-    kept_leaks = {"kept-leak" for finding in findings if finding.code == "label-leak" and not finding.is_closed}
+    # An address may carry a password or a signature.
+    path = urlsplit(origin["cohort"]).path if is_url(origin["cohort"]) else origin["cohort"]
     return CohortCard(
-        Path(origin["cohort"]).name,
+        Path(path).name,
         max(labels.n_patients for labels in counted),
-        tuple(sorted({finding.code for finding in findings} | kept_leaks)),
+        tuple(sorted({finding.code for finding in findings})),
+        tuple(sorted({finding.code for finding in findings if not finding.is_closed})),
         targets,
         **{key: origin[key] for key in ("credit", "simulated", "data_digest", "versions")},
     )

@@ -67,6 +67,7 @@ class Prediction(BaseModel):
 
 class Predictions(BaseModel):
     predictions: list[Prediction]
+    cautions: list[str] = Field([], description="What must be known of the model before its answers are read.")
     notes: list[str] = Field([], description="How the table was read.")
     columns: list[str] = Field([], description="With `advice=page`: the table's own columns.")
     effects: list[dict[str, str | float]] = []
@@ -143,7 +144,7 @@ def _description(model: Model) -> dict[str, Any]:
         }
         for target in (part.target for part in model.targets)
     }
-    parts = {name: getattr(model, name) for name in ("kinds", "columns", "stages", "card")}
+    parts = {name: getattr(model, name) for name in ("kinds", "columns", "stages", "card", "cautions")}
     return plain(parts | {"targets": targets})
 
 
@@ -205,7 +206,8 @@ def _answer(
     records = [
         dict(zip(rows, row, strict=True)) for row in zip(*(column.tolist() for column in rows.values()), strict=True)
     ]
-    reply: dict[str, Any] = {"predictions": records, "notes": [reworded(note) for note in cohort.reading_notes]}
+    notes = [reworded(note) for note in cohort.reading_notes]
+    reply: dict[str, Any] = {"predictions": records, "cautions": model.cautions, "notes": notes}
     if options.advice == "page":
         reply["columns"] = list(sheet.columns)
     if options.explain:

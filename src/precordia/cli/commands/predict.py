@@ -81,4 +81,5 @@ def command(
         if explain:
             with writing_file(explain, overwrite, is_effects, [cohort]) as explained:
                 write_table(loaded.effect_blocks(observed, accept_shift), explained)
-    typer.echo(predictions_summary(predictions, [*cohort.reading_notes, *observed.data.unreadable_notes()], out))
+    notes = [*loaded.cautions, *cohort.reading_notes, *observed.data.unreadable_notes()]
+    typer.echo(predictions_summary(predictions, notes, out))

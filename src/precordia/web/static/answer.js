@@ -14,16 +14,6 @@ const YES = /^(1|y|yes|t|true|pos|positive|present)$/i;
 const LISTED_ROWS = 500;
 const SHOWN_EFFECTS = 7;
 const LEAST_EFFECT = 0.0005;
-const CAUTIONS = {
-  "acquisition-shortcut":
-    "In training, how the data was recorded gave away the label. The model may have learned that, and not disease.",
-  "dominant-input": "Much of the model's score rests on a few inputs, which may follow from the diagnosis.",
-  "few-events": "The model was trained on few patients, so its probabilities are rough.",
-  "kept-leak": "An input that restates the label was kept, so the model's score says little about new patients.",
-  "order-shortcut": "In training, the label followed the patients' order, so the model may have learned that.",
-  "time-drift": "In training, the label changed over time, so the model may do worse on later patients.",
-  "possible-leak": "One of the model's inputs may restate the label.",
-};
 
 /** `values` is the form that was sent, and `openStage` shows a stage's fields. */
 export function answerCards(model, result, values, openStage) {
@@ -177,19 +167,6 @@ function drivers(effects, values, className, isNumber) {
     largest.map(line),
     h("p.soft.small", {}, meaning),
   );
-}
-
-/** What must be known of a model before any of its answers is read. */
-export function cautions({ card: about }) {
-  const isNoBetter = Object.values(about.targets).some(({ scores }) =>
-    scores.auroc ? scores.auroc.low <= 0.5 : scores.r2.low <= 0,
-  );
-  const texts = [
-    about.simulated && "This model was trained on simulated data, and says nothing about real patients.",
-    isNoBetter && "Its study gave no evidence that this model does better than chance.",
-    ...about.findings.map((code) => CAUTIONS[code]),
-  ].filter(Boolean);
-  return texts.length > 0 && notice("mixed", texts.join(" "));
 }
 
 export function trainingCard({ card: about }) {

@@ -1,5 +1,5 @@
 // Screen one patient or a list, with one of the models at hand.
-import { cautions, trainingCard } from "./answer.js";
+import { trainingCard } from "./answer.js";
 import { call, save, send } from "./api.js";
 import { button, card, checkbox, field, fill, h, heading, notice, segments, select, working } from "./dom.js";
 import { keptForm } from "./kept.js";
@@ -45,7 +45,7 @@ export async function screenPage({ root, id, view, about }) {
   fill(
     root,
     heading("Screen a patient", LEAD, models.length > 1 && field("Model", picker)),
-    cautions(model),
+    model.cautions.length > 0 && notice("mixed", model.cautions.join(" ")),
     segments("view", "Who is screened", VIEWS, shownView, (viewName) => go(chosen, viewName)),
     h(isList ? "div.stack" : "div.split.screening", {}, form, answer, trainingCard(model)),
   );
