@@ -124,6 +124,15 @@ def test_the_luckiest_of_thousands_of_inputs_is_not_taken_for_a_rule():
     assert not fit_glm(x, ill[:, None] * 1.0, np.ones(200)).is_curved
 
 
+def test_the_shrunken_slope_of_a_strong_input_is_seldom_taken_for_a_rule():
+    rng, curved = np.random.default_rng(0), []
+    for _ in range(20):
+        x = rng.normal(size=(240, 100))
+        ill = x[:, :4] @ [1.2, -0.9, 0.7, 0.5] > rng.logistic(size=240)
+        curved.append(fit_glm(x, ill[:, None] * 1.0, np.ones(240)).is_curved)
+    assert np.mean(curved) <= 0.35
+
+
 def test_on_a_wide_table_trees_use_the_right_columns_and_their_screening_sees_no_held_out_patient(monkeypatch):
     held_out, blend = [], tabular._blend
     monkeypatch.setattr(tabular, "_blend", lambda *given: held_out.append(given[:2]) or blend(*given))

@@ -21,8 +21,6 @@ BLOCK_ROWS = 2_000
 MAX_SEARCHES = 4
 SEARCH_ROWS = 12_000
 SEARCH_INPUTS = 120
-# More columns than this are taken for embeddings or samples, which a weighted sum suits.
-MAX_MEASURED_INPUTS = 2_000
 SHORTLISTED_PRODUCTS = 40
 TERMS_A_SEARCH = 12
 TERM_VARIANCE = 0.5
@@ -31,6 +29,7 @@ TERM_VARIANCE = 0.5
 FIRST_MARGIN, LATER_MARGIN = 3.0, 1.0
 # Rules are sought among the strongest inputs. The bar rises with each patient, since a slight one is worth no trees.
 RULE_INPUTS, RULE_BAR, RULE_BAR_A_PATIENT = 6, 6.0, 0.01
+UNSHRUNK_VARIANCE = 4.0
 KNOTS = (-1.2, -0.6, 0.0, 0.6, 1.2)
 PRODUCT_LIMIT = 6.0
 
@@ -231,7 +230,7 @@ def _wanted_terms(z: Floats, inputs: Ints, posterior: _Posterior, rows: slice, m
         tried = np.where(terms[:, 1] < 0, 2 * (len(graded) + z.shape[1] - len(inputs)), len(first)) * n_columns
         bar = 2 * np.log(tried + 1) + margin
         candidates = _term_columns(z[rows], terms, KNOTS, PRODUCT_LIMIT)
-        wanted.append(terms[_forward_selection(candidates, bar, posterior, column, rows)])
+        wanted.append(terms[_forward_selection(candidates, bar, posterior, column, rows, posterior.prior[:, column])])
     return np.unique(np.vstack(wanted), axis=0)
 
 
@@ -240,8 +239,6 @@ def _hints_at_rule(z: Floats, inputs: Ints, posterior: _Posterior, rows: slice) 
 
     In a small cohort such a rule is too weak for a hinge or a product to show it, though trees gain much from it.
     """
-    if z.shape[1] > MAX_MEASURED_INPUTS:
-        return False  # The luck that made an input the strongest of so many would pass for a rule.
     slope, curvature = (values[rows] for values in posterior.derivatives(0))
     above = (z[rows][:, inputs[:RULE_INPUTS], None] > KNOTS).reshape(len(slope), -1)
     # A flag's knots all make the same cut, whose copies would fill the shortlist.
@@ -251,13 +248,18 @@ def _hints_at_rule(z: Floats, inputs: Ints, posterior: _Posterior, rows: slice) 
     rough = ((sides.T * slope) @ sides) ** 2 / (inside * (1 - inside / curvature.sum()) + 1 / TERM_VARIANCE)
     first, second = np.divmod(np.argsort(-np.triu(rough), axis=None)[:SHORTLISTED_PRODUCTS], len(rough))
     bar = np.full(len(first), RULE_BAR + RULE_BAR_A_PATIENT * posterior.weights[rows].sum())
-    return bool(_forward_selection(sides[:, first] * sides[:, second], bar, posterior, 0, rows))
+    # Among many inputs the strongest are shrunk too far, and what that leaves of their slopes would pass for a rule.
+    prior = posterior.prior[:, 0].copy()
+    prior[1 + inputs[:RULE_INPUTS]] = prior[1 + inputs[:RULE_INPUTS]].clip(UNSHRUNK_VARIANCE)
+    return bool(_forward_selection(sides[:, first] * sides[:, second], bar, posterior, 0, rows, prior))
 
 
-def _forward_selection(candidates: Floats, bar: Floats, posterior: _Posterior, column: int, rows: slice) -> list[int]:
+def _forward_selection(
+    candidates: Floats, bar: Floats, posterior: _Posterior, column: int, rows: slice, prior: Floats
+) -> list[int]:
     """Candidates whose score statistic passes `bar`, each tested given the basis and those picked before."""
     slope, curvature = (values[rows] for values in posterior.derivatives(column))
-    basis, prior = posterior.basis[rows], posterior.prior[:, column]
+    basis = posterior.basis[rows]
     covariance = _Covariance(basis, curvature, prior)
     newton_step = covariance.times(slope @ basis - posterior.coef[:, column] / prior)
     score = (slope - curvature * (basis @ newton_step)) @ candidates

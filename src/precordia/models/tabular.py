@@ -17,7 +17,7 @@ from precordia.core.splits import Split, patient_splits
 from precordia.models.boosted import grow_forest
 from precordia.models.boosters import INSTALL_OPENMP, load_failure
 from precordia.models.forest import Forest
-from precordia.models.sparse_glm import MAX_MEASURED_INPUTS, SEARCH_INPUTS, Glm, fit_glm, glm_margins, strongest_inputs
+from precordia.models.sparse_glm import SEARCH_INPUTS, Glm, fit_glm, glm_margins, strongest_inputs
 from precordia.models.spec import ModelContext
 from precordia.models.state import ProbabilityClassifier, SavedEstimator, SavedRegressor, class_margins
 from precordia.models.training import TrainingRows
@@ -26,6 +26,8 @@ Z_LIMIT = 4.0
 SKEW_LIMIT = 1.0
 MIN_FILLED_SHARE = 0.1
 ALWAYS_TREES_PATIENTS = 3_000
+# More columns than this are taken for embeddings or samples, which a weighted sum suits.
+MAX_MEASURED_INPUTS = 2_000
 ENOUGH_HELD_OUT_ROWS = 3_000
 # The weights of (regression, trees[, regression on the measurement]) before any patient is seen.
 USUAL_WEIGHTS = {2: (0.6, 0.4), 3: (0.1, 0.2, 0.7)}
