@@ -63,7 +63,7 @@ def study(kind: Kind, seed: int, model: str, repeats: int | None = None, with_tr
     labels, plan = labels_of(codes[rows]), Plan.for_size(kind.patients)
     plan = replace(plan, repeats=repeats or plan.repeats)
     fold_numbers = deal_folds([labels], plan, seed)
-    folds = folds_of(fold_numbers, labels)
+    folds = folds_of(fold_numbers, labels, stratified=True)
     full, demographics = (
         Candidate.of(model_spec(model), design_of(values[rows, :width]), View(), labels, seed) for width in (None, 3)
     )

@@ -48,7 +48,7 @@ def trial(n, visits, is_skewed, seed):
     """The saved model on 5,000 new patients, against what its study said."""
     design, labels = arrays(pressure_table(n, visits, seed=seed), is_skewed)
     plan, candidate = Plan(repeats=1), Candidate.of(model_spec("linear"), design, View(), labels, seed)
-    folds = folds_of(deal_folds([labels], plan, seed), labels)
+    folds = folds_of(deal_folds([labels], plan, seed), labels, stratified=True)
     study = cross_validate([candidate], labels, folds, plan, seed, Runner(1), fit_final=True)
     design, new = arrays(pressure_table(5000, seed=COHORTS + seed), is_skewed)
     chain, held = study.final.chain, study.procedure

@@ -1,5 +1,6 @@
 """The promises that make a score believable."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +14,10 @@ from sklearn.naive_bayes import GaussianNB
 import precordia as pc
 from precordia.core import runner
 from precordia.datasets.simulated import simulated_table
+from precordia.evaluation.crossval import cross_validate
+from precordia.models.tabular import TabularClassifier
+from precordia.study.prepare import prepare
+from precordia.study.settings import Settings
 from tests.cohorts import table
 
 
@@ -40,14 +45,29 @@ def test_no_patient_is_on_both_sides_of_any_split_at_any_depth(visit):
     Spy.log.clear()
     pc.run_study(rows, "sbp>=132", model=Spy(), inputs=["ppg", "age"], visit=visit, repeats=2, jobs=1)
     held_out = [(seen, asked) for seen, asked in Spy.log if len(seen) < 50]
-    assert len(held_out) >= 2 * 5 * (1 + 5) + 5 + 2 * (1 + 5)
+    assert len(held_out) >= 2 * 5 * (1 + 4) + 4 + 2 * (1 + 4)
     for seen, asked in held_out:
         assert not seen & asked
         assert (30.0 in seen) == (31.0 in seen)
-    # An inner split draws only on its outer fold's training patients.
-    for start in range(0, 60, 6):
-        inner, (outer_training, _) = held_out[start : start + 5], held_out[start + 5]
-        assert all(seen | asked == outer_training for seen, asked in inner)
+
+
+def test_an_inner_fit_serves_two_folds_and_no_answer_learns_from_its_own_folds_labels(monkeypatch):
+    prepared = prepare(pc.read_cohort(table(effect=0.8)), Settings(targets=("ill",), repeats=1), runner.Runner(1))
+    (labels,), fits, fit = prepared.labels, [], TabularClassifier.fit
+    candidates, folds = prepared.candidates(labels, prepared.intake.inputs), prepared.folds(labels)
+    monkeypatch.setattr(TabularClassifier, "fit", lambda self, X, y: fits.append(len(y)) or fit(self, X, y))
+
+    def predicted(labels):
+        return cross_validate(candidates, labels, folds, prepared.plan, 0, runner.Runner(1)).procedure.predicted[0]
+
+    before = predicted(labels)
+    assert len(fits) == 10 + 5
+    for fold in folds:
+        codes = labels.codes.copy()
+        codes[fold.test] = 1 - codes[fold.test]
+        moved = (predicted(replace(labels, codes=codes)) != before).any(axis=1)
+        assert moved[fold.train].all()
+        assert not moved[fold.test].any()
 
 
 def test_shuffled_labels_score_chance(real_data):

@@ -144,12 +144,16 @@ def fewest_groups_in_a_class(groups: Ints, strata: Ints) -> int:
 
 @dataclass(frozen=True)
 class Plan:
-    """How often a study splits. With `inner_hold_out`, one inner fold stands for them all."""
+    """How often a study splits. With `inner_hold_out`, one inner fold stands for them all.
+
+    The folds are `stratified` at random, unless they are the user's own.
+    """
 
     repeats: int = 5
     folds: int = 5
-    inner_folds: int = 5
+    inner_folds: int = 4
     inner_hold_out: bool = False
+    stratified: bool = True
 
     @classmethod
     def for_size(cls, n_patients: int) -> "Plan":
@@ -158,8 +162,12 @@ class Plan:
             return cls()
         return cls(repeats=2 if n_patients <= 2_500 else 1, inner_hold_out=n_patients > 5_000)
 
-    def inner_splits(self, groups: Ints, strata: Ints, seed: Seed) -> list[Split]:
-        splits = patient_splits(groups, strata, self.inner_folds, seed)
+    def inner_splits(self, groups: Ints, strata: Ints, seed: Seed, dealt: Ints | None = None) -> list[Split]:
+        """Of training rows. Where they were already `dealt` into as many stratified folds, those serve."""
+        if dealt is not None and len(np.unique(dealt)) == self.inner_folds <= fewest_groups_in_a_class(groups, strata):
+            splits = fold_splits(dealt)
+        else:
+            splits = patient_splits(groups, strata, self.inner_folds, seed)
         return splits[:1] if self.inner_hold_out else splits
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from precordia.core.arrays import Floats, Ints, mean_by_group, mean_of_present, row_blocks
 from precordia.core.features import Design, Feature, View
 from precordia.core.privacy import MIN_PATIENTS, shareable
-from precordia.core.splits import Plan, Seed
 from precordia.core.target import Labels
 from precordia.evaluation.regression import Line
 from precordia.evaluation.task import Calibrator, Rule, Task, task_of
@@ -155,11 +154,8 @@ def held_out_scores(candidate: Candidate, labels: Labels, train: Ints, test: Int
     return fit_scorer(candidate, labels, train, summarise=False).scores(candidate.design, test)
 
 
-def fit_chain(candidate: Candidate, labels: Labels, visits: Ints, plan: Plan, seed: Seed) -> FittedChain:
-    """Fit on `visits` alone. Calibration and decisions are learned on inner out-of-fold scores."""
-    splits = plan.inner_splits(labels.groups[visits], labels.strata[visits], seed)
-    scored = np.concatenate([visits[test] for _, test in splits])
-    outputs = np.vstack([held_out_scores(candidate, labels, visits[train], visits[test]) for train, test in splits])
+def fit_chain(candidate: Candidate, labels: Labels, visits: Ints, scored: Ints, outputs: Floats) -> FittedChain:
+    """Fit on `visits` alone. Calibration and decisions are learned on the inner out-of-fold `outputs` of `scored`."""
     scorer = fit_scorer(candidate, labels, visits)
     learned = scorer.task.calibrate(outputs, labels, scored)
     chain = Chain(candidate.name, candidate.view, candidate.design.features, scorer, *learned)

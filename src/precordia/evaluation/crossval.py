@@ -1,21 +1,25 @@
 """Repeated, nested cross-validation by patient."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from precordia.core.arrays import Floats, Ints
 from precordia.core.runner import Runner
-from precordia.core.splits import TRAINING_ONLY, Plan, assign_folds
+from precordia.core.splits import TRAINING_ONLY, Plan, Split, assign_folds
 from precordia.core.target import Labels
-from precordia.evaluation.chain import Candidate, FittedChain, InnerScores, fit_chain
+from precordia.evaluation.chain import Candidate, FittedChain, InnerScores, fit_chain, fit_scorer
 from precordia.evaluation.heldout import HeldOut
 from precordia.evaluation.task import task_of
 from precordia.models.state import SavedEstimator
 
 THREADED_VISITS, THREADED_CELLS = 2_500, 300_000
+# The visits that inner folds score, and their (candidate, visit, output).
+_Inner = tuple[Ints, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +35,13 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """`dealt` tells apart the other folds that `train` consists of, where they are stratified at random."""
+
     repeat: int
     number: int
     train: Ints
     test: Ints
+    dealt: Ints | None = None
 
 
 def deal_folds(all_labels: Sequence[Labels], plan: Plan, seed: int) -> Ints:
@@ -44,14 +51,16 @@ def deal_folds(all_labels: Sequence[Labels], plan: Plan, seed: int) -> Ints:
     return np.array([assign_folds(groups, strata, plan.folds, (seed, repeat)) for repeat in range(plan.repeats)])
 
 
-def folds_of(fold_numbers: Ints, labels: Labels) -> list[Fold]:
+def folds_of(fold_numbers: Ints, labels: Labels, stratified: bool = False) -> list[Fold]:
     """Training and test visits for each repeat and fold, among those with a label."""
-    visits = labels.labelled
-    return [
-        Fold(repeat, int(number), visits[numbers != number], visits[numbers == number])
-        for repeat, numbers in enumerate(fold_numbers[:, visits])
-        for number in np.unique(numbers[numbers != TRAINING_ONLY])
-    ]
+    visits, folds = labels.labelled, []
+    for repeat, numbers in enumerate(fold_numbers[:, visits]):
+        for number in np.unique(numbers[numbers != TRAINING_ONLY]):
+            trains = numbers != number
+            # Numbered so that, where one inner fold stands for all, folds 0 and 1 hold out each other, as do 2 and 3.
+            dealt = numbers[trains] ^ number if stratified else None
+            folds.append(Fold(repeat, int(number), visits[trains], visits[~trains], dealt))
+    return folds
 
 
 def cross_validate(
@@ -76,7 +85,12 @@ def cross_validate(
     threads = is_ours and (
         len(labels.labelled) >= THREADED_VISITS or candidates[0].design.values.size >= THREADED_CELLS
     )
-    answers = runner.map(partial(_answer, candidates, labels, plan, seed), [*folds, *everyone], label, threads)
+    fitted = [*folds, *everyone]
+    splits = [_inner_splits(fold, labels, plan, seed) for fold in fitted]
+    inner = _inner_outputs(
+        candidates, labels, splits, partial(runner.map, label=f"{label}, inner folds", threads=threads)
+    )
+    answers = runner.map(partial(_answer, candidates, labels), list(zip(fitted, inner, strict=True)), label, threads)
     final = answers.pop().final if fit_final else None
     shape = (max(fold.repeat for fold in folds) + 1, len(labels.codes))
     fold_numbers = np.zeros(shape, dtype=int)
@@ -107,9 +121,39 @@ class _Answer:
     final: FittedChain | None
 
 
-def _answer(candidates: Sequence[Candidate], labels: Labels, plan: Plan, seed: int, fold: Fold) -> _Answer:
-    fold_seed = (seed, fold.repeat + 1, fold.number + 1)
-    fits = [fit_chain(candidate, labels, fold.train, plan, fold_seed) for candidate in candidates]
+def _inner_splits(fold: Fold, labels: Labels, plan: Plan, seed: int) -> list[Split]:
+    visits, fold_seed = fold.train, (seed, fold.repeat + 1, fold.number + 1)
+    splits = plan.inner_splits(labels.groups[visits], labels.strata[visits], fold_seed, fold.dealt)
+    return [(visits[train], visits[test]) for train, test in splits]
+
+
+def _inner_outputs(
+    candidates: Sequence[Candidate], labels: Labels, splits: Sequence[Sequence[Split]], run: Callable[..., list[Any]]
+) -> list[_Inner]:
+    """For each outer fold's inner `splits`, the visits that they score and every candidate's outputs for those.
+
+    A fit that leaves out two outer folds serves both, as each is an inner fold of the other, and so is made once.
+    """
+    fits: dict[bytes, tuple[Ints, list[Ints]]] = {}
+    for train, test in chain.from_iterable(splits):
+        fits.setdefault(train.tobytes(), (train, []))[1].append(test)
+    outputs = dict(zip(fits, map(iter, run(partial(_fit_outputs, candidates, labels), [*fits.values()])), strict=True))
+    return [
+        (np.concatenate([test for _, test in inner]), np.hstack([next(outputs[train.tobytes()]) for train, _ in inner]))
+        for inner in splits
+    ]
+
+
+def _fit_outputs(candidates: Sequence[Candidate], labels: Labels, fit: tuple[Ints, list[Ints]]) -> list[Floats]:
+    """(candidate, visit, output) for each set of test visits."""
+    train, tests = fit
+    scorers = [(fit_scorer(candidate, labels, train, summarise=False), candidate.design) for candidate in candidates]
+    return [np.array([scorer.scores(design, test) for scorer, design in scorers]) for test in tests]
+
+
+def _answer(candidates: Sequence[Candidate], labels: Labels, item: tuple[Fold, _Inner]) -> _Answer:
+    fold, (scored, outputs) = item
+    fits = [fit_chain(one, labels, fold.train, scored, inner) for one, inner in zip(candidates, outputs, strict=True)]
     best = min(fits, key=lambda fit: fit.inner.loss)
     if not len(fold.test):
         return _Answer(best.chain.model, best.inner, {}, best)

@@ -151,7 +151,7 @@ def prepare(cohort: Cohort, settings: Settings, runner: Runner, with_devices: bo
     if user_folds:
         for target in labels:
             user_folds.require_enough(target, cohort.name)
-        plan = replace(plan, repeats=1, folds=len(folds_of(user_folds.fold_numbers, labels[0])))
+        plan = replace(plan, repeats=1, folds=len(folds_of(user_folds.fold_numbers, labels[0])), stratified=False)
         notes += [user_folds.summary(labels[0]), *user_folds.notes]
     with_devices = with_devices or any(spec.name == PORTABLE_MODEL for spec in specs)
     return Prepared(

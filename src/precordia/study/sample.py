@@ -63,7 +63,7 @@ class Sample:
         return self.observed.design(view)
 
     def folds(self, labels: Labels) -> list[Fold]:
-        return folds_of(self.fold_numbers, labels)
+        return folds_of(self.fold_numbers, labels, self.plan.stratified)
 
     @property
     def has_test_set(self) -> bool:
