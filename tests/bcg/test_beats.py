@@ -247,8 +247,8 @@ def test_faint_odd_harmonics_show_the_true_rate_and_an_overtone_of_the_breath_do
     assert analyze(fading).windows["heart_rate_bpm"].to_numpy() == pytest.approx(54, abs=1)
 
 
-def test_matching_in_pieces_finds_the_beats_of_whole_frames():
+def test_the_short_search_of_clear_frames_finds_the_beats_of_the_full_one():
     signal = Signal(CLEAN, RATE_HZ)
-    in_pieces, whole = bcg.analyze(signal).beats, analyze_as_released(signal).beats
-    assert len(whole) > 100
-    np.testing.assert_allclose(in_pieces[["peak_s", "match"]], whole[["peak_s", "match"]], rtol=0, atol=1e-5)
+    short, full = bcg.analyze(signal).beats, analyze_as_released(signal).beats
+    assert len(full) > 100
+    np.testing.assert_allclose(short["peak_s"], full["peak_s"], rtol=0, atol=1e-3)

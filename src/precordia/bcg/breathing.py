@@ -5,7 +5,7 @@ from scipy import fft
 
 from precordia.bcg.conditioning import TICK, Conditioned
 from precordia.core.arrays import Bools, Floats
-from precordia.dsp.filters import band_limit
+from precordia.dsp.filters import band_by_fft, band_limit
 from precordia.dsp.gaps import mask_of
 from precordia.dsp.peaks import vertex
 from precordia.dsp.windows import row_medians
@@ -51,14 +51,15 @@ def _repetition(block: Conditioned, middles_s: Floats) -> tuple[Floats, Floats, 
     rate_hz = block.rate_hz / TICK
     still = ~mask_of(block.rejected // TICK + np.array([-1, 2]), len(block.slow))
     # Movement leaves the sensor at another level, so the signal is rebuilt from its steps while still.
-    breath = band_limit((np.diff(block.slow, prepend=block.slow[0]) * still).cumsum(), rate_hz, *BAND_HZ)
+    rebuilt = (np.diff(block.slow, prepend=block.slow[0]) * still).cumsum()
+    breath = (band_limit if block.as_released else band_by_fft)(rebuilt, rate_hz, *BAND_HZ)
     size = round(CONTEXT_S * rate_hz)
     index = (middles_s[:, None] * rate_hz).astype(int) + np.arange(size) - size // 2
     live = (index >= 0) & (index < len(still)) & still.take(index, mode="clip")
     rows = breath.take(index, mode="clip") * live
     # One deep sigh should count as one breath.
     spread = np.nan_to_num(row_medians(np.where(live, np.abs(rows), np.nan)))
-    power = np.abs(fft.rfft(np.arctan2(rows, 2 * spread[:, None]), 2 * size)) ** 2
+    power = np.abs(fft.rfft(np.arctan2(rows, 2 * spread[:, None], dtype=rows.dtype), 2 * size)) ** 2
     shortest, longest = (round(period_s * rate_hz) for period_s in PERIOD_RANGE_S)
     likeness = fft.irfft(power)[:, : longest + 2]
     likeness /= likeness[:, :1] + 1e-12
@@ -67,7 +68,7 @@ def _repetition(block: Conditioned, middles_s: Floats) -> tuple[Floats, Floats, 
     height = height * ((at > before) & (at >= after))
     needed = np.where(np.arange(shortest, longest + 1) < SHORT_PERIOD_S * rate_hz, 1, NEARLY_AS_GOOD)
     best = np.arange(len(rows)), (height >= needed * height.max(axis=1, keepdims=True)).argmax(axis=1)
-    heartbeat = np.median(block.loudness.take(index, mode="clip"), axis=1)
+    heartbeat = row_medians(block.loudness.take(index, mode="clip"))
     period_s = (shortest + best[1] + shift[best].clip(-1, 1)) / rate_hz
     early = likeness[:, : shortest + 1]
     is_leak = ((np.diff(early) > 0) & (early[:, 1:] > min(CLEAR_REGULARITY))).any(axis=1)

@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from precordia.core.analysis import Span
 from precordia.core.arrays import Bools, Floats, Ints
 from precordia.dsp.faults import CLIPPED, clipped_runs, screen
-from precordia.dsp.filters import band_limit, mirrored_median, resampled
+from precordia.dsp.filters import band_by_fft, band_limit, mirrored_median, resampled
 from precordia.dsp.gaps import bounds_s, joined, mask_of, runs, spans_of, touches
 
 MOVEMENT = "movement"
@@ -30,7 +30,7 @@ class Conditioned:
     """`cardiac` is the heart's band, in units of the file, and 0 in the `rejected` rows of (start, stop).
 
     `level` is the unfiltered signal, `slow` its smoothed value at each `TICK`, and `loudness` the cardiac band's RMS
-    around it.
+    around it. `as_released` it is read as models of 0.1.0 learned it, down to a rounding error that they rely on.
     """
 
     cardiac: Floats
@@ -40,22 +40,23 @@ class Conditioned:
     rate_hz: float
     rejected: Ints
     spans: list[Span]
+    as_released: bool
 
 
 def condition(values: Floats, rate_hz: float, start_s: float, as_released: bool = False) -> Conditioned:
     screened = screen(values, rate_hz, start_s)
     spans = screened.spans + spans_of(clipped_runs(values, rate_hz), rate_hz, CLIPPED, start_s)
-    level, working_hz = at_working_rate(screened.values, rate_hz)
-    cardiac = band_limit(level, working_hz, *CARDIAC_BAND_HZ, order=3)
+    level, working_hz = at_working_rate(screened.values if as_released else screened.values.astype(np.float32), rate_hz)
+    cardiac = (band_limit if as_released else band_by_fft)(level, working_hz, *CARDIAC_BAND_HZ, order=3)
     faults = ((bounds_s(spans) - start_s) * working_hz).round().astype(int)
-    power = np.einsum("ts,ts->t", _by_tick(cardiac), _by_tick(cardiac)) / TICK
+    power = np.einsum("ts,ts->t", _by_tick(cardiac), _by_tick(cardiac)).astype(float) / TICK
     loudness = np.sqrt(uniform_filter1d(power, LOUDNESS_TICKS).clip(0))
     moved = _movements(loudness, ~mask_of(faults // TICK + np.array([0, 1]), len(loudness)), working_hz / TICK) * TICK
     rejected = joined(np.vstack([faults, moved])).clip(0, len(cardiac))
     cardiac[mask_of(rejected, len(cardiac))] = 0
     spans += spans_of(moved.clip(0, len(cardiac)), working_hz, MOVEMENT, start_s)
     slow = _by_tick(level).mean(axis=1) if as_released else _slow(level)
-    return Conditioned(cardiac, level, slow, loudness, working_hz, rejected, spans)
+    return Conditioned(cardiac, level, slow, loudness, working_hz, rejected, spans, as_released)
 
 
 def working_ratio(rate_hz: float) -> Fraction:
@@ -76,7 +77,7 @@ def _slow(level: Floats) -> Floats:
     """Averaged three times over. One mean would let a pump's tone near the ticks' rate fold down into a breath."""
     box = np.full(TICK, 1 / TICK)
     weights = np.pad(np.convolve(np.convolve(box, box), box), 1).reshape(3, TICK)
-    before, at, after = weights @ _by_tick(level).T
+    before, at, after = (_by_tick(level) @ weights.T.astype(level.dtype)).T.astype(float)
     return np.append(before[0], before[:-1]) + at + np.append(after[1:], after[-1])
 
 

@@ -36,9 +36,9 @@ class Detected:
     shared: bool
 
 
-def detect(block: Conditioned, start_s: float, as_released: bool = False) -> Detected:
+def detect(block: Conditioned, start_s: float) -> Detected:
     """Beats by matching their waves or, where the sensor leaves none, by their harmonics."""
-    frames = cut_frames(block)
+    frames, as_released = cut_frames(block), block.as_released
     matcher = Matcher(frames, as_released)
     search = search_frames(frames, matcher, as_released)
     marks, heights, good = search.path.samples, search.path.weights, search.good
@@ -75,7 +75,7 @@ def detect(block: Conditioned, start_s: float, as_released: bool = False) -> Det
 
 def _likeness(rows: Floats, marks: Ints, good: Bools) -> Floats:
     """Each beat's correlation with its frame's mean beat."""
-    beats = snippets(rows, marks, REACH) * good[..., None]
+    beats = snippets(rows, marks, REACH).astype(float) * good[..., None]
     beats /= np.linalg.norm(beats, axis=2, keepdims=True) + 1e-300
     mean = beats.sum(axis=1, keepdims=True)
     return (np.vecdot(beats, mean) / (np.linalg.norm(mean, axis=2) + 1e-300)).clip(0)

@@ -6,8 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
-from scipy.signal.windows import tukey
+from scipy.ndimage import uniform_filter1d
 
 from precordia.bcg.conditioning import WORKING_RATE_HZ, Conditioned
 from precordia.core.arrays import Bools, Floats, Ints
@@ -18,14 +17,24 @@ LENGTH = CORE + 2 * MARGIN
 LEAST_STRETCH = 1500
 BINS_PER_HZ = LENGTH // WORKING_RATE_HZ
 TOP_HZ = 25
-FRAME_TAPER = tukey(LENGTH, 0.05).astype(np.float32)
 MACHINE_RATIO, FASTEST_HEART_HZ = 5, 3.4
+# A line is the highest within 1 Hz. These steps add up to that, and are five times faster than a maximum filter.
+LINE_STEPS = (1, 2, 4, 8, 16, BINS_PER_HZ - 31)
 SMOOTHING_HZ = 1.5
 # Bands weaker than this share of the strongest hold more noise than heartbeat, and are not raised further.
 WHITENING_FLOOR = 0.01
 LOUDEST = 1.3
 # A sensor's own noise is judged here, above most of the heartbeat and below the Nyquist rate of a slow mat.
 NOISE_BAND_HZ = (10, 16)
+
+
+def tukey(length: int, tapered_share: float) -> Floats:
+    """SciPy's window of this name, whose package takes longer to import than a night takes to analyse."""
+    from_end = 1 - np.abs(np.linspace(-1, 1, length))
+    return np.sin(np.pi / 2 * np.minimum(1, from_end / tapered_share)) ** 2
+
+
+FRAME_TAPER = tukey(LENGTH, 0.05).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +127,10 @@ def _ceiling(size: Floats) -> Floats:
 
     A fast, even heart has few too, so lines that are too fast to be mistaken for its rate must be fewer still.
     """
-    lines = size * (size == maximum_filter1d(size, BINS_PER_HZ // 2 * 2 + 1))
+    highest = np.pad(size, ((0, 0), (BINS_PER_HZ // 2,) * 2))
+    for step in LINE_STEPS:
+        highest = np.maximum(highest[:, step:], highest[:, :-step])
+    lines = size * (size == highest)
     fifth, _, third, _, first = np.sort(lines)[:, -5:].T
     slow = size.argmax(axis=1) < FASTEST_HEART_HZ * BINS_PER_HZ
     return np.where(first > MACHINE_RATIO * np.where(slow, fifth, third), fifth, np.inf)[:, None]

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
-from scipy.signal.windows import hann, tukey
 
 from precordia.bcg.breathing import breathing_around
 from precordia.bcg.conditioning import Conditioned
-from precordia.bcg.frames import FASTEST_HEART_HZ, LENGTH, Frames
+from precordia.bcg.frames import FASTEST_HEART_HZ, LENGTH, Frames, tukey
 from precordia.core.arrays import Bools, Floats
-from precordia.dsp.filters import band_limit
+from precordia.dsp.filters import band_by_fft, band_limit
 from precordia.dsp.gaps import runs
 
 BAND_HZ = (0.6, 9.0)
@@ -43,11 +42,12 @@ def harmonic_beats(block: Conditioned, frames: Frames) -> Floats:
     places = np.full((len(frames.first), int(FASTEST_HEART_HZ * LENGTH / block.rate_hz) + 2), np.nan)
     breaths_per_min, is_clear = breathing_around(block, frames.cores.mean(axis=1) / block.rate_hz)
     breathing = np.flatnonzero(is_clear)
-    level = band_limit(block.level, block.rate_hz, BAND_HZ[0], None, order=4) if len(breathing) else block.level
+    high_pass = band_limit if block.as_released else band_by_fft
+    level = high_pass(block.level, block.rate_hz, BAND_HZ[0], None, order=4) if len(breathing) else block.level
     toned = {}
     for frame in breathing.tolist():
         start, stop = max(runs(frames.live[frame]).tolist(), key=lambda run: run[1] - run[0], default=(0, 0))
-        wave = level[frames.first[frame] + start : frames.first[frame] + stop]
+        wave = level[frames.first[frame] + start : frames.first[frame] + stop].astype(float)
         if len(wave) >= LEAST_SAMPLES and (tone := _tone(wave, block.rate_hz)):
             toned[frame] = start, wave, tone
     for frame, (start, wave, tone) in toned.items():
@@ -66,7 +66,10 @@ def _tone(wave: Floats, rate_hz: float) -> Tone | None:
     """The strongest line is one of the first three harmonics: the one whose family holds the most power."""
     frequency_hz = fft.rfftfreq(SPECTRUM_LENGTH, 1 / rate_hz)
     in_band = _within(frequency_hz, *BAND_HZ)
-    frequency_hz, power = frequency_hz[in_band], np.abs(fft.rfft(wave * hann(len(wave)), SPECTRUM_LENGTH))[in_band] ** 2
+    frequency_hz, power = (
+        frequency_hz[in_band],
+        np.abs(fft.rfft(wave * np.hanning(len(wave)), SPECTRUM_LENGTH))[in_band] ** 2,
+    )
     rates_hz = frequency_hz[power.argmax()] / HARMONICS[:3] + 1e-9
     power /= power.sum() + 1e-300
     # (rate, harmonic, frequency). The floor is what a harmonic would hold if it were like the gaps on both sides.

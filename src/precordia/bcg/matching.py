@@ -1,15 +1,15 @@
 """Learns each frame's beat from the frame itself, and scores every instant against it."""
 
 from collections.abc import Iterable
+from copy import copy
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
-from scipy.signal.windows import tukey
 
-from precordia.bcg.frames import LENGTH, Frames
-from precordia.core.arrays import Floats, Ints
+from precordia.bcg.frames import LENGTH, Frames, tukey
+from precordia.core.arrays import Bools, Floats, Ints
 from precordia.dsp.peaks import vertex
 
 REACH = 40
@@ -31,7 +31,7 @@ class Matcher:
     """
 
     def __init__(self, frames: Frames, as_released: bool = False) -> None:
-        self.white, self.live = frames.white, frames.live
+        self.white, self.live, self.n_live = frames.white, frames.live, frames.n_live
         self._piece, self._margin = (LENGTH, 0) if as_released else (PIECE, REACH)
         self._size = self._piece + 2 * self._margin
         self._spectra = self._spectra_of(self.white)
@@ -40,12 +40,25 @@ class Matcher:
         floor = 0.1 * energy.mean(axis=1, keepdims=True) + np.float32(1e-20)
         self.scale = self.live / np.sqrt(np.maximum(energy, floor))
 
+    def take(self, chosen: Bools) -> "Matcher":
+        part = copy(self)
+        part.white, part.live, part.scale = self.white[chosen], self.live[chosen], self.scale[chosen]
+        part._spectra, part.n_live = self._spectra[chosen], self.n_live[chosen]
+        return part
+
     def scores(self, templates: Floats) -> Floats:
         return self._scores_of(self._spectra * self._matched_filters(templates))
 
     def mean_beats(self, places: Ints, weights: Floats, reach: int = REACH) -> Floats:
         """Each beat is first brought to the same size, so that no loud one takes over."""
         return weighted_sum(self.white, places, weights * np.take_along_axis(self.scale, places, axis=1), reach)
+
+    def quick_scores(self) -> Floats:
+        """Take one moment of the usual loudness as the beat, and refine it once. That does for a strong heartbeat."""
+        loud, energy = _slot_peaks(self.live / (self.scale + np.float32(1e-20)))
+        usual = LENGTH // SLOT - 1 - np.count_nonzero(energy, axis=1, keepdims=True) // 2
+        seeds = np.take_along_axis(loud, np.take_along_axis(energy.argsort(), usual, axis=1), axis=1)
+        return self._refined(*_slot_peaks(self.scores(snippets(self.white, seeds, REACH)[:, 0])))
 
     def first_scores(self) -> Floats:
         """Try a few loud moments as the beat, and refine the one that recurs best."""
@@ -60,6 +73,9 @@ class Matcher:
         # Where every seed was noise, the beat of the frame before or after still fits.
         spectra = (self._spectra * np.roll(filters, step, axis=0) for step in (0, 1, -1))
         places, heights = self._best_of(map(self._scores_of, spectra))
+        return self._refined(places, heights)
+
+    def _refined(self, places: Ints, heights: Floats) -> Floats:
         return self.scores(self.mean_beats(self._centred(places, heights**2), heights**2))
 
     def _scores_of(self, filtered_spectra: np.ndarray) -> Floats:

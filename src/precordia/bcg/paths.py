@@ -45,13 +45,18 @@ class Path:
         np.maximum.at(rivals, before.ravel(), (matches.heights * ~chosen).ravel())
         return cls(places, heights, rivals.reshape(places.shape))
 
-    def with_frames(self, frames: Ints, other: "Path", chosen: Bools) -> "Path":
-        """This path, with the `chosen` rows of another in place of its `frames`."""
+    def take(self, index: Bools | Ints | tuple[slice, slice]) -> "Path":
+        return Path(self.places[index], self.heights[index], self.rivals[index])
+
+    def with_frames(self, frames: Bools | Ints, other: "Path") -> "Path":
+        """This path, with the rows of another in place of its `frames`."""
+        if len(other.places) == len(self.places):
+            return other
         width = other.places.shape[1]
         merged = np.full((3, len(self.places), max(self.places.shape[1], width)), np.nan)
         merged[..., : self.places.shape[1]] = self.places, self.heights, self.rivals
         merged[:, frames] = np.nan
-        merged[:, frames, :width] = other.places[chosen], other.heights[chosen], other.rivals[chosen]
+        merged[:, frames, :width] = other.places, other.heights, other.rivals
         return Path(merged[0], merged[1], np.nan_to_num(merged[2]))
 
     @cached_property

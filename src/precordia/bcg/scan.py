@@ -25,6 +25,7 @@ from precordia.dsp.variability import Intervals
 WINDOW_S = 30
 TWO_HEARTBEATS = "two heartbeats"
 BLOCK_S, BLOCK_SAMPLES, BLOCK_MARGIN_S = 3600, 1_000_000, 20
+KEPT_BYTES = 32_000_000
 SAME_BEAT_S = 0.29
 # A beat needs its I and K waves clear of any rejected span.
 CLEARANCE_S = 0.1
@@ -66,6 +67,8 @@ class Scan:
 def scan(signal: Signal, polarity: Polarity, as_released: bool = False) -> Scan:
     rate_hz, duration_s = signal.rate_hz, signal.duration_s
     parts = blocks(len(signal.values), rate_hz, min(BLOCK_S, BLOCK_SAMPLES / rate_hz), BLOCK_MARGIN_S)
+    # Once glibc has freed an array this large, it keeps each block's memory for the next. That saves a quarter.
+    np.empty(KEPT_BYTES, np.uint8)
     scanned = map_blocks(partial(_scan_block, signal, as_released), parts)
     detected, breaths, loudness, spans_by_block = zip(*scanned, strict=True)
     spans = list(chain(*spans_by_block))
@@ -80,7 +83,7 @@ def scan(signal: Signal, polarity: Polarity, as_released: bool = False) -> Scan:
     match = np.concatenate([part.match for part in detected])[in_block]
     working_hz = rate_hz * working_ratio(rate_hz)
     postures = align_frames(
-        np.vstack([part.plain_beats for part in detected]),
+        np.vstack([part.plain_beats for part in detected], dtype=float),
         np.vstack([part.white_beats for part in detected]),
         np.bincount(frame, minlength=first_frames[-1]),
         working_hz,
@@ -117,7 +120,7 @@ def _scan_block(
     middles_s = Windows.over(signal.duration_s, WINDOW_S).middle_s
     seconds = np.arange(math.ceil(block.own_start_s), math.ceil(block.own_end_s))
     ticks = (seconds + 0.5 - block.start_s) * ready.rate_hz / TICK
-    detected = detect(ready, block.start_s, as_released)
+    detected = detect(ready, block.start_s)
     breaths_per_min, is_clear = breathing_around(ready, middles_s[block.owns(middles_s)] - block.start_s)
     spans = block.own_spans(ready.spans)
     if detected.shared:

@@ -11,9 +11,9 @@ import numpy as np
 from precordia.bcg.conditioning import WORKING_RATE_HZ
 from precordia.bcg.frames import CORE, MARGIN, Frames
 from precordia.bcg.matching import Matcher
-from precordia.bcg.paths import Path, alternation, nearby
-from precordia.bcg.rhythm import CHANGE_COST, Matches, best_path
-from precordia.core.arrays import Bools, Floats
+from precordia.bcg.paths import LEAST_BEATS, Path, alternation, nearby
+from precordia.bcg.rhythm import CHANGE_COST, LEAST_SHARE, Matches, best_path
+from precordia.core.arrays import Bools, Floats, Ints
 from precordia.dsp.filters import mirrored_median
 from precordia.dsp.windows import row_medians
 
@@ -23,6 +23,8 @@ LEAST_EVIDENCE, CLEAR_EVIDENCE = 0.8, 1.8
 LEAST_OWN_EVIDENCE, LEAST_POOLED_EVIDENCE, LARGEST_DEPARTURE = 0.4, 0.65, 0.15
 # Below 42 bpm, doubtful "beats" are more often every second or third.
 LONGEST_DOUBTFUL_PERIOD = 143
+# An interval is odd if its logarithm is this far from the period's. Up to this share of them, the period holds.
+EVEN_STEP, MOST_ODD_SHARE = 0.25, 0.1
 # The second search relearns its beat this often, and leans harder on an even rhythm.
 RELEARNINGS, WEAK_CHANGE_COST = 2, 2 * CHANGE_COST
 LEAST_SEARCHED_S, LEAST_STILL_SHARE = 14, 0.95
@@ -54,7 +56,7 @@ class Search:
 
 def search_frames(frames: Frames, matcher: Matcher, as_released: bool = False) -> Search:
     """`as_released`, each frame is searched once, and is either clear or refused on its own evidence."""
-    path, typical, evidence = two_passes(frames, matcher)
+    path, typical, evidence = two_passes(matcher, as_released)
     if as_released:
         clear = evidence > LEAST_EVIDENCE
         return Search(path, clear[:, None] & _stand_out(path, typical), clear, np.zeros_like(clear))
@@ -69,13 +71,15 @@ def search_frames(frames: Frames, matcher: Matcher, as_released: bool = False) -
         second, second_typical, second_evidence = _search_again(frames, doubtful, path.period, evidence)
         better = second_evidence > evidence[doubtful]
         replaced = np.flatnonzero(doubtful)[better]
-        path = path.with_frames(replaced, second, better)
+        path = path.with_frames(replaced, second.take(better))
         typical[replaced], evidence[replaced] = second_typical[better], second_evidence[better]
     is_heart = _is_heart(path, evidence, doubtful)
     convincing = (nearby(path.unevenness) < USUAL_UNEVENNESS) & (path.evidence > LEAST_OWN_EVIDENCE)
     is_heart &= (frames.mean_frequency_hz > SMOOTH_HZ) | convincing
     good = is_heart[:, None] & _stand_out(path, typical)
-    return Search(path, good, evidence > CLEAR_EVIDENCE, faint)
+    # Rows are as long as the fullest, which is often a frame of noise.
+    width = max(LEAST_BEATS, 1 + np.count_nonzero(path.weights[is_heart], axis=1).max(initial=0))
+    return Search(path.take(np.s_[:, :width]), good[:, :width], evidence > CLEAR_EVIDENCE, faint)
 
 
 def _stand_out(path: Path, typical: Floats) -> Bools:
@@ -84,20 +88,36 @@ def _stand_out(path: Path, typical: Floats) -> Bools:
     return in_run | (shares > LEAST_LONE_SHARE)
 
 
-def two_passes(frames: Frames, matcher: Matcher) -> tuple[Path, Floats, Floats]:
+def two_passes(matcher: Matcher, as_released: bool = False) -> tuple[Path, Floats, Floats]:
     """The path, and each frame's typical match and evidence.
 
-    The first pass assumes no heart rate, and the second uses the period and mean beat that it found.
+    The first pass assumes no heart rate, and the second uses the period and mean beat that it found. A frame skips
+    the first if its best matches are already a clear rhythm, and the second too if that has no gap.
     """
-    first, _ = _follow(matcher.first_scores(), frames)
-    doubled, louder = alternation(first, frames.white)
-    weights = first.weights * (louder | ~doubled[:, None])
-    scores = matcher.scores(matcher.mean_beats(first.samples, weights))
-    # The two waves of such a heartbeat may differ in nothing but size, to which a correlation is blind.
-    loud = row_medians(np.where(weights > 0, np.take_along_axis(matcher.scale, first.samples, axis=1), np.nan))
-    scores[doubled] *= np.fmin(1, loud[doubled, None] / (matcher.scale[doubled] + 1e-30))
+    scores = matcher.quick_scores()
+    matches, typical = _matches(scores, matcher.n_live)
+    first = Path.through(matches, matches.heights > LEAST_SHARE * typical[:, None])
+    steps = np.abs(np.log(np.diff(first.places) / first.period[:, None]))
+    n_beats, n_odd = np.count_nonzero(first.weights, axis=1), np.count_nonzero(steps > EVEN_STEP, axis=1)
+    if (unclear := ~(first.evidence > CLEAR_EVIDENCE) | as_released).any():
+        scores[unclear] = matcher.take(unclear).first_scores()
+    unfinished = unclear | (n_odd > 0) | ((n_beats + 1.5) * first.period < matcher.n_live)
+    if (rough := unclear | (n_odd > MOST_ODD_SHARE * n_beats)).any():
+        first = first.with_frames(rough, _follow(scores[rough], matcher.n_live[rough])[0])
+    doubled, louder = alternation(first, matcher.white)
     period = np.where(doubled, row_medians(first.places[:, 2:] - first.places[:, :-2]), first.period)
-    path, typical = _follow(scores, frames, _likely_periods(period, first.evidence))
+    period = _likely_periods(period, first.evidence)
+    again = unfinished | doubled | (period != first.period)
+    if not again.any():
+        return first, typical, first.evidence.copy()
+    part, halved = matcher.take(again), doubled[again]
+    marks, weights = first.samples[again], (first.weights * (louder | ~doubled[:, None]))[again]
+    scores = part.scores(part.mean_beats(marks, weights))
+    # The two waves of such a heartbeat may differ in nothing but size, to which a correlation is blind.
+    loud = row_medians(np.where(weights > 0, np.take_along_axis(part.scale, marks, axis=1), np.nan))
+    scores[halved] *= np.fmin(1, loud[halved, None] / (part.scale[halved] + 1e-30))
+    second, typical[again] = _follow(scores, part.n_live, period[again])
+    path = first.with_frames(again, second)
     return path, typical, np.maximum(path.evidence, first.evidence * doubled)
 
 
@@ -105,7 +125,7 @@ def _search_again(frames: Frames, doubtful: Bools, period: Floats, evidence: Flo
     """`period` and `evidence` are the first search's, for every frame, so that clear neighbours can lend a period."""
     quiet = frames.take(doubtful).quietened()
     matcher = Matcher(quiet)
-    path, typical = _follow(matcher.first_scores(), quiet)
+    path, typical = _follow(matcher.first_scores(), matcher.n_live)
     doubled, _ = alternation(path, quiet.white)
     period, evidence = period.copy(), evidence.copy()
     for _ in range(RELEARNINGS):
@@ -113,7 +133,7 @@ def _search_again(frames: Frames, doubtful: Bools, period: Floats, evidence: Flo
         replaced = np.flatnonzero(doubtful)[better]
         period[replaced], evidence[replaced] = path.period[better], path.evidence[better]
         scores = matcher.scores(matcher.mean_beats(path.samples, path.weights))
-        path, typical = _follow(scores, quiet, _likely_periods(period, evidence)[doubtful], WEAK_CHANGE_COST)
+        path, typical = _follow(scores, matcher.n_live, _likely_periods(period, evidence)[doubtful], WEAK_CHANGE_COST)
     narrow = quiet.share_below(1.5 * WORKING_RATE_HZ / path.period) > MOST_FUNDAMENTAL_SHARE
     uneven = (path.unevenness - USUAL_UNEVENNESS).clip(0) * np.sqrt(np.count_nonzero(path.weights, axis=1))
     return path, typical, np.where(doubled | narrow, -1, path.evidence - UNEVEN_COST * uneven)
@@ -135,15 +155,19 @@ def _is_heart(path: Path, evidence: Floats, searched_twice: Bools) -> Bools:
 
 
 def _follow(
-    scores: Floats, frames: Frames, period: Floats | None = None, change_cost: float = CHANGE_COST
+    scores: Floats, n_live: Ints, period: Floats | None = None, change_cost: float = CHANGE_COST
 ) -> tuple[Path, Floats]:
     """The best path through each frame's scores, and the height of its typical beat."""
-    live_s = frames.n_live / WORKING_RATE_HZ
+    matches, typical = _matches(scores, n_live)
+    return Path.through(matches, best_path(matches, typical, period, change_cost)), typical
+
+
+def _matches(scores: Floats, n_live: Ints) -> tuple[Matches, Floats]:
+    live_s = n_live / WORKING_RATE_HZ
     matches = Matches.best_of(scores, live_s)
     # There is a beat at least every two seconds, so the match of this rank is one.
     rank = (live_s / 2).astype(int)
-    typical = np.maximum(-np.sort(-matches.heights)[np.arange(len(rank)), rank], 0.1)
-    return Path.through(matches, best_path(matches, typical, period, change_cost)), typical
+    return matches, np.maximum(-np.sort(-matches.heights)[np.arange(len(rank)), rank], 0.1)
 
 
 def _likely_periods(period: Floats, evidence: Floats) -> Floats:

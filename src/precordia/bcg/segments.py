@@ -12,11 +12,11 @@ from precordia.bcg.scan import WINDOW_S
 from precordia.core.arrays import Floats
 from precordia.core.recording import Recording
 from precordia.core.signal import Signal
-from precordia.dsp.filters import high_pass
+from precordia.dsp.filters import band_by_fft
 from precordia.dsp.gaps import bridged
 from precordia.dsp.windows import STATISTICS, window_statistics
 
-HIGH_PASS_HZ, BASELINE_HZ = 1.0, 0.5
+HIGH_PASS_HZ, BASELINE_HZ, ORDER = 1.0, 0.5, 4
 ANOMALY_SD = 2
 
 
@@ -53,8 +53,8 @@ def preprocess(signal: Signal) -> tuple[Floats, float]:
     # The offset goes first, as float32 would lose a small signal beside it.
     values = np.subtract(values, values[0], out=np.empty(len(values), np.float32), casting="same_kind")
     values, rate_hz = at_working_rate(values, signal.rate_hz)
-    values = high_pass(values, rate_hz, HIGH_PASS_HZ)
-    values = high_pass(values[values <= values.mean() + ANOMALY_SD * values.std()], rate_hz, BASELINE_HZ)
+    values = band_by_fft(values, rate_hz, HIGH_PASS_HZ, None, ORDER)
+    values = band_by_fft(values[values <= values.mean() + ANOMALY_SD * values.std()], rate_hz, BASELINE_HZ, None, ORDER)
     values -= values.min()
     values /= values.max() or 1
     return values, rate_hz

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import welch
 
 from precordia.bcg.conditioning import TICK, Conditioned
 from precordia.bcg.frames import LENGTH, Frames
@@ -29,14 +28,14 @@ def has_second_heart(block: Conditioned, frames: Frames, path: Path) -> bool:
     if len(beating) < LEAST_FRAMES or np.median(row_medians(path.heights[beating])) > LONE_MATCH:
         return False
     chosen = beating[evenly_spaced(len(beating), min(len(beating), MOST_FRAMES))]
-    sample, first = frames.take(chosen), Path(path.places[chosen], path.heights[chosen], path.rivals[chosen])
+    sample, first = frames.take(chosen), path.take(chosen)
     first_beats = _mean_beats(sample, first)
     frame, beat = np.nonzero(first.weights)
     around = (first.samples[frame, beat, None] + np.arange(-REACH, REACH + 1)).clip(0, LENGTH - 1)
     residual = sample.white.copy()
     np.subtract.at(residual, (frame[:, None], around), (first_beats * TAPER)[frame])
     rest = replace(sample, white=residual * sample.live)
-    second, _, evidence = two_passes(rest, Matcher(rest))
+    second, _, evidence = two_passes(Matcher(rest))
     large = np.linalg.norm(_mean_beats(rest, second), axis=1) > LEAST_SIZE * np.linalg.norm(first_beats, axis=1)
     unlocked = np.array(list(map(_locking, first.places, second.places))) < MOST_LOCKING
     like_a_heart = (second.unevenness > LEAST_UNEVENNESS) & (second.period < LONGEST_DOUBTFUL_PERIOD)
@@ -46,7 +45,10 @@ def has_second_heart(block: Conditioned, frames: Frames, path: Path) -> bool:
 
 def _at_breath_pace(block: Conditioned, period: Floats) -> Bools:
     """Breathing jolts a bed once or twice in each cycle of the strongest slow wave, however irregular that is."""
-    per_tick, power = welch(block.slow, nperseg=min(len(block.slow), BREATH_TICKS))
+    size = min(len(block.slow), BREATH_TICKS)
+    rows = block.slow[: len(block.slow) // size * size].reshape(-1, size)
+    power = (np.abs(np.fft.rfft((rows - rows.mean(axis=1, keepdims=True)) * np.hanning(size))) ** 2).sum(axis=0)
+    per_tick = np.fft.rfftfreq(size)
     jolts = TICK / period / per_tick[1 + power[1:].argmax()]
     return (np.abs(jolts[:, None] / (1, 2) - 1) < BREATH_PACE).any(axis=1)
 

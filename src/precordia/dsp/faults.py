@@ -128,8 +128,11 @@ def _mended(values: Floats, faults: Ints, largest_jump: float) -> Floats:
     before, after = (faults[:, 0] - 1).clip(0), faults[:, 1].clip(max=len(values) - 1)
     jump = (values[after] - values[before]).clip(-largest_jump, largest_jump)
     jump[(faults[:, 0] == 0) | (faults[:, 1] == len(values))] = 0
-    steps = np.diff(values, prepend=values[0])
-    steps[mask_of(np.column_stack([before, after]) + 1, len(values))] = np.repeat(
-        jump / np.maximum(after - before, 1), after - before
-    )
-    return np.cumsum(steps)
+    inside, counts = np.column_stack([before, after]) + 1, after - before
+    shifts = np.append(0, np.cumsum(jump - (values[after] - values[before])))
+    mended = np.repeat(shifts - values[0], np.diff(after, prepend=0, append=len(values)))
+    mended += values
+    ramps = np.repeat(jump / np.maximum(counts, 1), counts).cumsum()
+    ramps += np.repeat(mended[before] - (jump.cumsum() - jump), counts)
+    mended[mask_of(inside, len(values))] = ramps
+    return mended

@@ -15,7 +15,6 @@ from precordia.dsp.windows import BATCH_VALUES
 MOST_SORTED = 2048
 # The impulse response of a fourth-order filter falls below float32's precision within this many cycles of its corner.
 SETTLING_CYCLES = 6
-HIGH_PASS_ORDER = 4
 BATCH_ROWS = 8
 # The resampling filter reaches this many samples of the slower rate each way.
 SINC_REACH, KAISER_BETA = 10, 8
@@ -32,17 +31,15 @@ def band_limit(values: Floats, rate_hz: float, low_hz: float | None, high_hz: fl
     return scipy.signal.sosfiltfilt(_sections(rate_hz, low_hz, high_hz, order), values, padlen=padding)
 
 
-def high_pass(values: Floats, rate_hz: float, corner_hz: float) -> Floats:
-    """For hours of signal: in float32, what `sosfiltfilt` gives away from the ends, several times faster by FFT."""
-    margin = round(SETTLING_CYCLES * rate_hz / corner_hz)
+def band_by_fft(values: Floats, rate_hz: float, low_hz: float, high_hz: float | None, order: int = 2) -> Floats:
+    """What `band_limit` gives away from the ends, in float32: several times faster, and without `scipy.signal`."""
+    margin = round(SETTLING_CYCLES * rate_hz / low_hz)
     size = 2 ** math.ceil(math.log2(12 * margin))
     step = size - 2 * margin
-    padded = np.pad(
-        values.astype(np.float32, copy=False), (margin, margin + -len(values) % step), "reflect", reflect_type="odd"
-    )
+    padded = np.pad(values.astype(np.float32, copy=False), margin, "reflect", reflect_type="odd")
+    padded = np.append(padded, np.full(-len(values) % step, padded[-1]))
     pieces = sliding_window_view(padded, size)[::step]
-    ratio = (np.tan(np.pi * scipy.fft.rfftfreq(size)) / np.tan(np.pi * corner_hz / rate_hz)) ** (2 * HIGH_PASS_ORDER)
-    gain = (ratio / (1 + ratio)).astype(np.complex64)
+    gain = _butterworth_gain(size, low_hz / rate_hz, min((high_hz or rate_hz) / rate_hz, 0.5), order)
     filtered = np.empty((len(pieces), step), np.float32)
     for first in range(0, len(pieces), BATCH_ROWS):
         spectrum = scipy.fft.rfft(pieces[first : first + BATCH_ROWS])
@@ -75,11 +72,21 @@ def mirrored_median(values: np.ndarray, window: int) -> Floats:
 
 
 @lru_cache(maxsize=16)
+def _butterworth_gain(size: int, low: float, high: float, order: int) -> np.ndarray:
+    """Forwards and backwards. The edges are in cycles a sample."""
+    warped = np.tan(np.pi * np.fft.rfftfreq(size)[1:])
+    low, high = math.tan(math.pi * low), math.tan(math.pi * high)
+    outside = low / warped if high > math.tan(math.pi * 0.475) else (warped - low * high / warped) / (high - low)
+    return np.append(0, 1 / (1 + outside ** (2 * order))).astype(np.complex64)
+
+
+@lru_cache(maxsize=16)
 def _polyphase_taps(ratio: Fraction) -> Floats:
     """(old sample, new sample), for a row of whole cycles of the ratio and the old samples within reach of it."""
     up, down = ratio.as_integer_ratio()
     half, cycles = SINC_REACH * max(up, down), math.ceil(LEAST_ROW_SAMPLES / up)
-    sinc = up * scipy.signal.firwin(2 * half + 1, 1 / max(up, down), window=("kaiser", KAISER_BETA))
+    sinc = np.sinc(np.arange(-half, half + 1) / max(up, down)) * np.kaiser(2 * half + 1, KAISER_BETA)
+    sinc *= up / sinc.sum()
     reach = math.ceil(half / up)
     lag = np.arange(cycles * up) * down - np.arange(-reach, cycles * down + reach)[:, None] * up
     return np.where(np.abs(lag) <= half, sinc.take(half + lag, mode="clip"), 0)

@@ -3,11 +3,10 @@
 from typing import Literal
 
 import numpy as np
-import scipy  # Its `signal` is slow to import, and loads on first use.
 
 from precordia.core.arrays import Floats
 from precordia.core.signal import Signal
-from precordia.dsp.filters import band_limit
+from precordia.dsp.filters import band_by_fft
 from precordia.dsp.gaps import bridged
 from precordia.dsp.windows import evenly_spaced
 
@@ -39,7 +38,7 @@ def resembled_kind(signal: Signal) -> Literal["PPG", "ECG"] | None:
 
 def _is_ecg(pieces: Floats, rate_hz: float) -> bool:
     qrs = _band(pieces, rate_hz, QRS_BAND_HZ)
-    envelope = np.abs(scipy.signal.hilbert(qrs))
+    envelope = np.hypot(qrs, np.fft.irfft(-1j * np.fft.rfft(qrs), qrs.shape[1]))
     if np.median(envelope.max(axis=1) - LEAST_BURST_HEIGHT * np.median(envelope, axis=1)) <= 0:
         return False
     likeness = _autocorrelation(envelope)
@@ -62,7 +61,7 @@ def _band(pieces: Floats, rate_hz: float, band_hz: tuple[float, float]) -> Float
     """Filtered as one row, with the margins, where the pieces meet, cut off."""
     margin = round(MARGIN_S * rate_hz)
     level = pieces - np.linspace(pieces[:, 0], pieces[:, -1], pieces.shape[1], axis=1)
-    return band_limit(level.ravel(), rate_hz, *band_hz, order=3).reshape(pieces.shape)[:, margin:-margin]
+    return band_by_fft(level.ravel(), rate_hz, *band_hz, order=3).astype(float).reshape(pieces.shape)[:, margin:-margin]
 
 
 def _skew(rows: Floats) -> float:

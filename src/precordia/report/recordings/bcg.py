@@ -9,7 +9,7 @@ from precordia.bcg.conditioning import CARDIAC_BAND_HZ
 from precordia.bcg.shape import TEMPLATE_TIMES_MS
 from precordia.core.recording import Recording
 from precordia.core.signal import Signal
-from precordia.dsp.filters import band_limit
+from precordia.dsp.filters import band_by_fft
 from precordia.dsp.gaps import bridged
 from precordia.report.drawing import COLOURS, MUTED, drawing
 from precordia.report.traces import draw_trace, time_axis
@@ -60,7 +60,7 @@ def _beats(figure: Figure, signal: Signal, night: NightAnalysis) -> None:
     raw = bridged(signal.values[first : first + round(CLOSE_UP_S * signal.rate_hz)]).astype(float)
     time_s = (first + np.arange(len(raw))) / signal.rate_hz
     flipped = night.polarity == "inverted"
-    cardiac = band_limit(-raw if flipped else raw, signal.rate_hz, *CARDIAC_BAND_HZ)
+    cardiac = band_by_fft(-raw if flipped else raw, signal.rate_hz, *CARDIAC_BAND_HZ)
     shown_s = peaks_s[(peaks_s > time_s[0]) & (peaks_s < time_s[-1])]
     close_up.plot(time_s, cardiac, linewidth=0.9)
     close_up.plot(shown_s, np.interp(shown_s, time_s, cardiac), "o", markersize=3.5)
