@@ -8,7 +8,7 @@ from sklearn import metrics
 
 from precordia.evaluation.calibration import Calibration, calibration_line
 from precordia.evaluation.decision_analysis import mcnemar_p, net_benefit
-from precordia.evaluation.metrics import METRICS, weighted_metrics
+from precordia.evaluation.metrics import MANY_WEIGHTINGS, METRICS, weighted_metrics
 
 
 @given(st.integers(0, 1000), st.integers(2, 4))
@@ -37,6 +37,15 @@ def test_weighted_metrics_equal_scikit_learns_on_the_resampled_patients(seed, n_
             "f1": mean(lambda true, call, _: metrics.f1_score(true, call)),
         }
     )
+
+
+@given(st.integers(0, 1000), st.integers(4, 80))
+def test_many_weightings_at_once_score_as_each_does_alone(seed, n):
+    rng = np.random.default_rng(seed)
+    probabilities, codes = softmax(rng.normal(size=(n, 2)).round(1), axis=1), np.arange(n) % 2
+    weights = rng.random((MANY_WEIGHTINGS, n))
+    alone = np.vstack([weighted_metrics(probabilities, codes, row[None]) for row in weights[:3]])
+    assert weighted_metrics(probabilities, codes, weights)[:3] == pytest.approx(alone)
 
 
 def overconfident(n=5000):

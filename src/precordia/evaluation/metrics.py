@@ -1,5 +1,7 @@
 """Metrics under many weightings of the patients at once, which makes a bootstrap a few matrix products."""
 
+from math import isqrt
+
 import numpy as np
 import scipy
 
@@ -16,6 +18,7 @@ METRICS = (
     "precision",
     "f1",
 )
+MANY_WEIGHTINGS = 64
 
 
 def weighted_metrics(probabilities: Floats, codes: Ints, weights: Floats) -> Floats:
@@ -62,11 +65,23 @@ def ranking_areas(scores: Floats, is_positive: Bools, weights: Floats) -> tuple[
     row = step + n_steps * (~is_positive + is_tied.astype(int))
     summing = scipy.sparse.csc_array((np.ones(len(row)), row, np.arange(len(row) + 1)), (3 * n_steps, len(row)))
     gained, passed, tied = (summing @ weights.T).reshape(3, n_steps, -1)
-    true, false = gained.cumsum(axis=0), (passed + tied).cumsum(axis=0)
+    true, false = _running_sums(gained.copy()), _running_sums(passed + tied)
     with np.errstate(invalid="ignore", divide="ignore"):
         misordered = np.einsum("sw,sw->w", gained, false) - np.einsum("sw,sw->w", gained, tied) / 2
         precision = true / np.maximum(true + false, 1e-12)
         return 1 - misordered / (true[-1] * false[-1]), np.einsum("sw,sw->w", gained, precision) / true[-1]
+
+
+def _running_sums(rows: Floats) -> Floats:
+    """`cumsum(axis=0)` in place. NumPy's goes down one column at a time, which for many is three times as slow."""
+    if rows.shape[1] < MANY_WEIGHTINGS:
+        return rows.cumsum(axis=0, out=rows)
+    block = isqrt(len(rows))
+    for place in range(1, block):
+        rows[place::block] += rows[place - 1 : -1 : block]
+    for start in range(block, len(rows), block):
+        rows[start : start + block] += rows[start - 1]
+    return rows
 
 
 def area_under_roc(scores: Floats, is_positive: Bools) -> float:

@@ -102,8 +102,8 @@ def to_csv(table: pd.DataFrame, with_header: bool = True) -> str:
     import pyarrow as pa
     from pyarrow import csv
 
-    texts = {name: _defused(column) for name, column in table.select_dtypes(exclude=["number", "bool"]).items()}
-    header = pd.DataFrame(columns=_defused(table.columns.to_series())).to_csv(index=False, lineterminator="\n")
+    texts = {name: defused(column) for name, column in table.select_dtypes(exclude=["number", "bool"]).items()}
+    header = pd.DataFrame(columns=defused(table.columns.to_series())).to_csv(index=False, lineterminator="\n")
     # Arrow writes many times faster than pandas, but quotes either every text cell or none.
     quoting = "needed" if any(column.str.contains(r'[",\r\n]').any() for column in texts.values()) else "none"
     body, rows = io.BytesIO(), pa.Table.from_pandas(table.assign(**texts), preserve_index=False)
@@ -151,7 +151,7 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _defused(texts: pd.Series) -> pd.Series:
+def defused(texts: pd.Series) -> pd.Series:
     texts = texts.astype("str")
     risky = texts.str.match(FORMULA)
     return texts.mask(risky & ~texts.str.fullmatch(PLAIN_NUMBER), "'" + texts) if risky.any() else texts

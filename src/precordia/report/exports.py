@@ -1,13 +1,16 @@
 """Every table of a page as CSV, and every figure as a file of its own."""
 
 import base64
+import csv
+import io
 import re
 from collections.abc import Iterator
 from html import unescape
+from itertools import chain, islice
 
 import pandas as pd
 
-from precordia.io.output import to_csv
+from precordia.io.output import defused
 
 # The pages are Precordia's own, and a user's text in them is escaped, so these cannot be misled.
 PART = re.compile(
@@ -33,9 +36,12 @@ def named_parts(page: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 def table_csv(table: str) -> bytes:
     rows = [[_text(cell) for cell in CELL.findall(row)] for row in ROW.findall(table)]
-    cells = pd.DataFrame([dict(enumerate(row)) for row in rows]).fillna("").rename(columns=str)
+    cells, width, text = iter(defused(pd.Series([*chain(*rows)]))), max(map(len, rows), default=0), io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [*islice(cells, len(row)), *[""] * (width - len(row))] for row in rows
+    )
     # With the mark by which Excel knows UTF-8.
-    return to_csv(cells, with_header=False).encode("utf-8-sig")
+    return text.getvalue().encode("utf-8-sig")
 
 
 def with_save_links(page: str) -> str:
