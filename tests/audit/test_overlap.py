@@ -1,9 +1,13 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import precordia as pc
 from benchmarks.accuracy.audit_findings import coarse_table, recordings, table
+from benchmarks.accuracy.overlap import weak_table
 from precordia.dsp.fingerprints import fingerprint, unpack
 from precordia.modelfile.sketch import patient_keys
 from precordia.study.audit.overlap import training_sketch
@@ -34,6 +38,33 @@ def test_training_patients_are_counted_under_other_ids_and_spellings(tmp_path):
     assert 80 < finding.evidence.strangers < 120
     assert f"{finding.evidence.score_on_strangers.value:.2f}" in finding.message
     assert result.verdicts["ill"].tone == "poor"
+
+
+def test_no_good_verdict_rests_on_an_overlap_too_small_to_find():
+    rng = np.random.default_rng(0)
+    old, new = weak_table(rng), weak_table(rng)
+    model = pc.run_study(old, "ill", model="lightgbm", repeats=1, jobs=1).model
+    clean, tenth, fifth = (
+        pc.validate(model, pd.concat([old[:n], new[n:]]).assign(patient=range(200)), jobs=1) for n in (0, 20, 40)
+    )
+    inflation = tenth.targets["ill"].model["auroc"].value - clean.targets["ill"].model["auroc"].value
+    verdict = tenth.verdicts["ill"]
+    assert (overlaps(tenth), replace(tenth, unchecked={}).verdicts["ill"].tone, verdict.tone) == ([], "good", "mixed")
+    assert 0.03 < inflation < float(re.search(r"would add up to ([\d.]+)", verdict.sentences[-1])[1])
+    assert overlaps(fifth)
+    old_file = pc.validate(replace(model, sketch=None), pd.concat([old[:100], new[100:]]).assign(patient=range(200)))
+    assert "nothing here shows that the patients were new" in old_file.verdicts["ill"].headline
+
+
+def test_weights_raise_no_false_alarms():
+    rng = np.random.default_rng(0)
+    trained, strangers = prepared(table(rng)), prepared(table(rng, 3000))
+    sketch, everyone = training_sketch(trained), np.arange(3000)
+    p_values = [
+        sketch.overlap(strangers.observed, rng.choice(3000, 60, replace=False), everyone, 2 * rng.random(60)).p_value
+        for _ in range(400)
+    ]
+    assert np.mean(np.array(p_values) < 0.05) < 0.07
 
 
 def test_a_match_says_little_of_any_one_patient():

@@ -51,6 +51,7 @@ def test_validation_reports_shift_and_recalibration_makes_the_new_site_familiar(
     assert found.details["recalibrated"]["brier"].value < 0.19 < 0.4 < found.model["brier"].value
     saved = pc.load_model(pc.save(result, tmp_path / "out") / "model.precordia")
     assert saved.card["validations"][0]["shown_to_work"]
+    assert pc.validate(saved, other_laboratory(1), jobs=1).verdicts["ill"].tone == "poor"
     assert saved.predict(other_laboratory(2))["probability"].mean(skipna=False) == pytest.approx(0.4, abs=0.06)
 
 

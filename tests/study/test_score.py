@@ -155,6 +155,28 @@ def test_windows_with_ids_of_their_own_are_found_to_be_people(monkeypatch, searc
     assert not pc.score(strangers, "y", "p").findings
 
 
+@pytest.mark.parametrize("shown_by", ["ids", "traits"])
+def test_every_count_is_of_the_people_who_were_resampled(shown_by, tmp_path):
+    rows, rng = windows(100, each=3)[:-2], np.random.default_rng(0)
+    person = rows.index // 3
+    named = pc.score(rows, "y", "p", visit="row").targets["y"].model["auroc"]
+    if shown_by == "ids":
+        rows["subject"] = "sub_" + rows["subject"] + "_w" + (rows.index % 3).astype(str)
+    else:
+        traits = {"age": (30, 80), "height": (150, 190), "weight": (50, 110)}
+        rows = rows.assign(**{name: rng.uniform(*ends, 100).round(1)[person] for name, ends in traits.items()})
+        rows["subject"] = rng.permutation(len(rows))
+    result = pc.score(rows, "y", "p")
+    written = result.to_dict()
+    scored = written["targets"]["y"]
+    counts = [written, *(scored[key] for key in ("flow", "participants")), *scored["added_value"].values()]
+    assert {part["patients"] for part in counts} == {scored["table_one"]["patients"]["All"]} == {100}
+    assert "with 100 patients at 298 visits," in scored["verdict"]["sentences"][0]
+    assert scored["model"]["auroc"]["value"] == pytest.approx(named.value)
+    assert scored["model"]["auroc"] == pytest.approx(vars(named), abs=0.01)
+    assert "298 patients" not in (pc.save(result, tmp_path) / "report.html").read_text(encoding="utf-8")
+
+
 def test_models_and_seeds_are_not_averaged_into_an_ensemble():
     runs = [windows(each=1, seed=seed) for seed in range(2)]
     alone = [roc_auc_score(run["y"], run["p"]) for run in runs]

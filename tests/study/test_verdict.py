@@ -37,6 +37,7 @@ def test_a_real_marker_adds_and_is_green(plain):
     written = plain.to_dict()["targets"]["ill"]
     assert written["adds"] == {"prevalence": True, "demographics": True, "acquisition": True}
     assert written["verdict"]["tone"] == "good"
+    assert written["verdict"]["sentences"][-1].startswith("Not checked: whether an input follows from the outcome")
 
 
 @pytest.mark.parametrize(

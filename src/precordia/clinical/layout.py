@@ -209,7 +209,8 @@ def _divided(person: Person, column: str | None) -> Finding:
         f"{subject} {'holds' if person.is_certain else 'seems to hold'} the person: it joins rows "
         f"{apart} into {person.of_row.max() + 1} people. Each person was kept in one fold, and it is no input."
     )
-    return Finding("patient-divided", message, columns=(person.column,), is_closed=True)
+    evidence = {"people": int(person.of_row.max()) + 1}
+    return Finding("patient-divided", message, columns=(person.column,), evidence=evidence, is_closed=True)
 
 
 def _without(cleaned: CleanTable, column: str | None) -> CleanTable:

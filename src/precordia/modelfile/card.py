@@ -24,10 +24,13 @@ OPEN_FINDINGS = {
 
 @dataclass(frozen=True)
 class TargetCard:
+    """`apparent` is the saved model's AUROC or R² on its own training patients, where that is known."""
+
     classes: Mapping[str, int]
     model: str
     scores: Mapping[str, Estimate]
     operating_points: tuple[OperatingPoint, ...]
+    apparent: float | None = None
 
     @property
     def beats_chance(self) -> bool:

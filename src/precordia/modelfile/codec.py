@@ -78,7 +78,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "stage": (Stage, "name inputs cost"),
     "stopping-rule": (StoppingRule, "confidence max_missed"),
     "target": (Target, "text column classes cuts comparison unit quantity parts joiner time_column horizon"),
-    "target-card": (TargetCard, "classes model scores operating_points"),
+    "target-card": (TargetCard, "classes model scores operating_points apparent"),
     "target-model": (TargetModel, "target chains stopping outcome_rates"),
     "validation-card": (ValidationCard, f"{COHORT_CARD} shown_to_work"),
     "view": (View, "recipes per_window uses_table"),

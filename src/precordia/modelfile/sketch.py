@@ -96,19 +96,27 @@ class Sketch:
         fill = 0.5 ** (1 / len(keyed))
         return cls(tuple(BloomFilter.of(steps, patient_keys(observed, visits, groups, steps), fill) for steps in keyed))
 
-    def overlap(self, observed: Observations, visits: Ints, groups: Ints) -> Overlap:
-        """By all the filters together, or by one alone if that shows it more clearly."""
+    def overlap(self, observed: Observations, visits: Ints, groups: Ints, weights: Floats | None = None) -> Overlap:
+        """By all the filters together, or by one alone if that shows it more clearly.
+
+        A stranger matches by chance whatever their data, so the test may give any `weights` to the `visits`.
+        """
         keys = np.array([patient_keys(observed, visits, groups, part.steps) for part in self.filters])
         matches = np.array([part.matches(row) for part, row in zip(self.filters, keys, strict=True)])
         chances, group = np.array([part.chance for part in self.filters]), np.unique(groups[visits], False, True)[1]
+        weight = np.bincount(group, weights) / np.bincount(group)
 
         def tested(used: slice, alarm_share: float) -> Overlap:
             is_match, chance = np.logical_and.reduce(matches[used]), chances[used].prod()
-            matched = is_match[np.unique(keys[used], return_index=True, axis=1)[1]]
+            distinct = np.unique(keys[used], return_index=True, axis=1)[1]
+            matched, counted = is_match[distinct], weight[distinct]
             error = Z_95 * np.sqrt(matched.var() / len(matched))
             shares = (matched.mean() + np.array([0, -error, error]) - chance) / max(1 - chance, 1e-9)
             share, low, high = shares.clip(0, 1).tolist()
-            p_value = float(scipy.special.bdtrc(matched.sum() - 1, len(matched), chance)) / alarm_share
+            # The binomial tail, at Kish's effective size.
+            counted = counted * counted.sum() / (counted**2).sum()
+            hits, misses = counted[matched].sum(), counted[~matched].sum()
+            p_value = (float(scipy.special.betainc(hits, misses + 1, chance)) if hits else 1.0) / alarm_share
             return Overlap(share, low, high, min(p_value, 1.0), visits[~is_match[group]])
 
         alone = [tested(slice(place, place + 1), ALONE_SHARE) for place in range(len(keys)) if len(keys) > 1]

@@ -1,7 +1,7 @@
 """What a study or a validation found."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -117,7 +117,8 @@ class TargetResult(Displayed):
 class StudyResult(Displayed):
     """`model_file` is None where the model cannot be saved, and `notes` then says why.
 
-    `left_out` gives the reason for each column that is no input.
+    `left_out` gives the reason for each column that is no input. `unchecked` says, by target, what the data could not
+    show: each with the words in which it keeps the verdict from being good, if it does.
     """
 
     patients: int
@@ -132,6 +133,7 @@ class StudyResult(Displayed):
     multilabel: MultilabelScores | None = None
     is_validation: bool = False
     left_out: Mapping[str, str] = field(default_factory=dict)
+    unchecked: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<{self.kind} of {self.patients} patients: {listing(self.targets.values())}>"
@@ -142,7 +144,15 @@ class StudyResult(Displayed):
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
-        return {text: assessment_of(result.labels.target).verdict(self, text) for text, result in self.targets.items()}
+        verdicts = {}
+        for text in self.targets:
+            verdict, gaps = self._verdict(text), self.unchecked.get(text, {})
+            sentences = verdict.sentences + [f"Not checked: {'; '.join(gaps)}."] * bool(gaps)
+            verdicts[text] = replace(verdict, sentences=sentences).qualified(gaps.values())
+        return verdicts
+
+    def _verdict(self, text: str) -> Verdict:
+        return assessment_of(self.targets[text].labels.target).verdict(self, text)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -168,6 +178,7 @@ class StudyResult(Displayed):
                 "inputs": self.inputs,
                 "left_out": self.left_out,
                 "findings": self.findings,
+                "unchecked": {text: list(gaps) for text, gaps in self.unchecked.items()},
                 "targets": targets,
                 **({"multilabel": self.multilabel} if self.multilabel else {}),
                 "notes": self.notes,

@@ -8,8 +8,9 @@ from precordia.modelfile.card import ModelCard
 from precordia.modelfile.model import Model, TargetModel
 from precordia.study.added_inputs import against_fewer_inputs, require_added_inputs
 from precordia.study.audit.later_visits import later_visit_findings
-from precordia.study.audit.overlap import training_sketch
+from precordia.study.audit.overlap import apparent_score, training_sketch
 from precordia.study.audit.suspicions import audit_study
+from precordia.study.audit.unchecked import blind_spots
 from precordia.study.domains import used_by, without_unused
 from precordia.study.evaluation import CrossValidation, cross_validated
 from precordia.study.formula import formula_of
@@ -40,8 +41,10 @@ def run(cohort: Cohort, settings: Settings, runner: Runner) -> StudyResult:
     origin = provenance(prepared.data, **vars(settings) | named | vars(prepared.plan))
     chains = [chain for part in parts for chain in part.chains]
     chosen = {chain.model for chain in chains}
+    trained = [*map(prepared.trained, prepared.labels)]
+    apparent = [apparent_score(part, prepared, labels) for part, labels in zip(parts, trained, strict=True)]
     card = ModelCard(
-        **vars(cohort_card(results, origin, findings, [*map(prepared.trained, prepared.labels)])),
+        **vars(cohort_card(results, origin, findings, trained, apparent)),
         inputs=tuple(prepared.inputs),
         portable=settings.portable,
         keeps_training_rows=any(spec.keeps_rows for spec in prepared.specs if spec.name in chosen),
@@ -57,6 +60,7 @@ def run(cohort: Cohort, settings: Settings, runner: Runner) -> StudyResult:
         model=model,
         model_file=content,
         left_out=prepared.left_out,
+        unchecked={text: blind_spots(prepared, result.labels) for text, result in results.items()},
         notes=[
             *prepared.notes,
             *unasked_note(prepared.left_out),

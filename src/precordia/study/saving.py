@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -27,6 +28,7 @@ def cohort_card(
     origin: Mapping[str, Any],
     findings: Sequence[Finding],
     counted: Sequence[Labels] = (),
+    apparent: Sequence[float] = (),
 ) -> CohortCard:
     """Patients are `counted` for each target: by default, those who were scored."""
     counted = counted or [result.labels for result in results.values()]
@@ -36,8 +38,11 @@ def cohort_card(
             result.chosen,
             result.model,
             tuple(result.details.operating_points or ()),
+            apparent_score,
         )
-        for (text, result), labels in zip(results.items(), counted, strict=True)
+        for (text, result), labels, apparent_score in zip(
+            results.items(), counted, apparent or repeat(None), strict=False
+        )
     }
     # An address may carry a password or a signature.
     path = urlsplit(origin["cohort"]).path if is_url(origin["cohort"]) else origin["cohort"]

@@ -22,7 +22,8 @@ from precordia.modelfile.card import CohortCard, ValidationCard
 from precordia.modelfile.model import Model, TargetModel
 from precordia.modelfile.triage import Intake
 from precordia.study.audit.copies import group_visits
-from precordia.study.audit.overlap import overlap_findings
+from precordia.study.audit.overlap import FALSE_ALARM, overlap_finding, overlap_with, unseen_overlap
+from precordia.study.audit.unchecked import blind_spots
 from precordia.study.baselines import baselines_of
 from precordia.study.candidates import default_view
 from precordia.study.domains import left_behind, used_by, with_domains
@@ -83,11 +84,14 @@ def validate(
         sample.data, seed=seed, recalibrate=recalibrate, baseline=baseline, trained_on=model.model_card.cohort
     )
     notes, content = list(sample.notes), None
-    if origin["data_digest"] == model.model_card.data_digest:
-        message = "This is the cohort that the model was trained on, so these figures flatter it and validate nothing."
+    unchecked = {text: blind_spots(sample, result.labels) for text, result in results.items()}
+    if origin["data_digest"] in (card.data_digest for card in (model.model_card, *model.model_card.validations)):
+        message = "The model was fitted to this cohort, so these figures flatter it and validate nothing."
         findings += [Finding("training-cohort", message, text) for text in results]
+    elif (overlap := overlap_with(model, sample, results.values())) and overlap.p_value <= FALSE_ALARM:
+        findings += [overlap_finding(overlap, result.held_out) for result in results.values()]
     else:
-        findings += overlap_findings(model.sketch, sample, {text: result.held_out for text, result in results.items()})
+        unchecked = {text: unseen_overlap(model, overlap, results[text]) | gaps for text, gaps in unchecked.items()}
     if recalibrate:
         model, note = _validated(
             replace(model, targets=tuple(adjusted)), sample, results, cohort_card(results, origin, findings)
@@ -106,6 +110,7 @@ def validate(
         provenance=origin,
         multilabel=taken_together(results.values()),
         is_validation=True,
+        unchecked=unchecked,
     )
 
 

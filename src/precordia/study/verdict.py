@@ -1,17 +1,20 @@
 """A target's result in plain sentences: how good, how sure, and what else could explain it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
+from precordia.core.arrays import count_distinct
 from precordia.core.errors import Remedy, listing
 from precordia.core.finding import Finding
 from precordia.core.privacy import MIN_PATIENTS
 from precordia.core.records import Record
+from precordia.core.target import Labels
 from precordia.core.wording import interval, number, percent
 from precordia.evaluation.answers import in_100
 from precordia.evaluation.classification import CHANCE_AUROC
 from precordia.study.analyses import ClassCalibration
+from precordia.study.audit.copies import NOTABLY_FEWER
 from precordia.study.sites import SiteValidation
 from precordia.study.staging import StageSummary
 
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from precordia.study.result import StudyResult, TargetResult
 
 Tone = Literal["good", "mixed", "poor"]
+GOOD_AUROC, GOOD_R2 = 0.7, 0.5
 GRADES = ((0.9, "very well"), (0.8, "well"), (0.7, "moderately well"), (0.0, "poorly"))
 # Any open finding may explain a score, and so keeps the verdict from being good. These have words of their own.
 USUAL_DOUBT = "perhaps not by disease"
@@ -33,6 +37,7 @@ NO_VALIDATION = {
     "training-cohort": "These are the patients that the model was trained on, so this validates nothing.",
     "training-overlap": "The model was trained on some of these patients, so these figures flatter it.",
 }
+NOT_NEW = "nothing here shows that the patients were new to it"
 RIVAL_DOUBTS = {
     "demographics": "not clearly better than demographics",
     "score": "not clearly better than the existing score",
@@ -51,6 +56,12 @@ class Verdict(Record):
     headline: str
     sentences: list[str]
     remedies: tuple[Remedy, ...] = field(default=(), metadata={"shown": False})
+
+    def qualified(self, doubts: Iterable[str]) -> "Verdict":
+        """A good verdict becomes mixed if there are any `doubts`, which end its headline."""
+        if self.tone != "good" or not (named := ", and ".join(dict.fromkeys(filter(None, doubts)))):
+            return self
+        return replace(self, tone="mixed", headline=f"{self.headline.removesuffix('.')}, but {named}.")
 
 
 def verdict_on(study: "StudyResult", text: str) -> Verdict:
@@ -107,16 +118,22 @@ def _headline(result: "TargetResult", codes: set[str]) -> tuple[Tone, str]:
     }
     if any(doubts.values()):
         return "mixed", f"{claim}, but {', and '.join(doubt for doubt, holds in doubts.items() if holds)}."
-    return "good" if auroc.value >= 0.7 else "mixed", f"{claim}."
+    return "good" if auroc.value >= GOOD_AUROC else "mixed", f"{claim}."
+
+
+def scored_size(labels: Labels) -> str:
+    """Such as '60 patients at 300 visits', and how many the bootstrap drew from if those are notably fewer."""
+    n_patients, n_visits = labels.n_patients, len(labels.labelled)
+    n_groups = count_distinct(labels.groups[labels.labelled])
+    size = f"{n_patients} patients" + f" at {n_visits} visits" * (n_visits > n_patients)
+    return size + f" (resampled in {n_groups} groups)" * (n_groups < NOTABLY_FEWER * n_patients)
 
 
 def _how_good(result: "TargetResult", is_validation: bool) -> str:
     auroc, labels = result.model["auroc"], result.labels
-    n_patients, n_visits = labels.n_patients, len(labels.labelled)
-    size = f"{n_patients} patients" + (f" at {n_visits} visits" if n_visits > n_patients else "")
     lead = "On this cohort the model has" if is_validation else "On new patients like these, expect"
     ranking = (
-        f"{lead} an AUROC of {number(auroc.value)}; with {size}, the true figure "
+        f"{lead} an AUROC of {number(auroc.value)}; with {scored_size(labels)}, the true figure "
         f"could be anywhere from {number(auroc.low)} to {number(auroc.high)}."
     )
     if labels.target.horizon is not None:

@@ -1,6 +1,5 @@
 """What could make predictions from elsewhere look better than they are, and what a file of them cannot show."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +22,7 @@ from precordia.study.audit.suspicions import FALSE_ALARM, FEW_EVENTS
 from precordia.study.outside.predictions import Outside
 from precordia.study.sample import Sample
 from precordia.study.user_split import UserSplit, audit_split
+from precordia.study.verdict import NOT_NEW
 
 NO_PATIENTS = "whether rows are different people, as no column names the patient"
 NO_SPLIT = "whether patients were on both sides of the split, as no column of folds was given"
@@ -30,7 +30,6 @@ ROW_NUMBERS = "whether rows are different people, as 'id' only counts the rows"
 TWO_SIDES = "whether both sides of the split were held out, as it names neither folds nor a test set"
 MANY_MISSING = "how it does on the many patients who have no prediction"
 NO_CALIBRATION = "calibration, as the predictions are no probabilities"
-NOT_NEW = "nothing here shows that the patients were new to it"
 # Each leaves a common cause of a false score open, and keeps the verdict from being good in these words.
 DOUBTS = dict.fromkeys((NO_PATIENTS, ROW_NUMBERS, NO_SPLIT, TWO_SIDES), NOT_NEW) | {
     MANY_MISSING: "only in the patients for whom it gave a prediction"
@@ -53,8 +52,8 @@ class RowEvidence(Record):
     by_row: float
 
 
-def hidden_people(outside: Outside) -> tuple[str, Ints] | None:
-    """Where ids name windows: the text within which the truth holds still, and its number for each visit."""
+def hidden_people(outside: Outside) -> tuple[Ints, str] | None:
+    """Where ids name windows: each visit's number in the text within which the truth holds still, and that text."""
     visits, labels = outside.table.cohort.visits, outside.stated
     # Each patient counts once, since their own visits are alike with good reason.
     known = labels.labelled[:MOST_COMPARED]
@@ -70,7 +69,7 @@ def hidden_people(outside: Outside) -> tuple[str, Ints] | None:
             if within < MOST_VARIANCE_SHARE * truth.var():
                 _, first, person = np.unique(visits.person, return_index=True, return_inverse=True)
                 if grouping := _groupings(name, column.iloc[row_of_visit[first]]).get(source):
-                    return source, grouping[0][person]
+                    return grouping[0][person], source
     return None
 
 
@@ -201,7 +200,7 @@ def cohort_findings(sample: Sample, labels: Labels) -> list[Finding]:
     return findings
 
 
-def unchecked(outside: Outside, sample: Sample, was_searched: bool) -> Sequence[str]:
+def unchecked(outside: Outside, sample: Sample, was_searched: bool) -> dict[str, str]:
     cohort, split = outside.table.cohort, outside.split
     n_people = min(count_distinct(numbers) for numbers in (cohort.visits.person, *cohort.visits.links))
     has_repeats = np.count_nonzero((outside.table.repeat == 0) | bool(outside.table.doubtful_repeat)) > n_people
@@ -219,4 +218,4 @@ def unchecked(outside: Outside, sample: Sample, was_searched: bool) -> Sequence[
         "copies and people under two ids, as the file is too long to search": not was_searched,
         "whether an input leaks the outcome, and whether anything was chosen or tuned on these patients": True,
     }
-    return [gap for gap, is_open in gaps.items() if is_open]
+    return {gap: DOUBTS.get(gap, "") for gap, is_open in gaps.items() if is_open}

@@ -68,6 +68,14 @@ class Outside:
             held = replace(held, decided=decided)
         return cls(table, split, stated, held, by_row, notes, are_probabilities)
 
+    def of_people(self, person: Ints, source: str) -> "Outside":
+        """With the visits that share a number counted, weighted and resampled as one patient."""
+        cohort = self.table.cohort
+        table = replace(self.table, cohort=replace(cohort, visits=replace(cohort.visits, person=person)))
+        stated, labels = (replace(part, person=person, groups=person) for part in (self.stated, self.held.labels))
+        notes = [*self.notes, f"By {source}, the rows seem to be of {person.max() + 1:,} people. Each is one patient."]
+        return replace(self, table=table, stated=stated, held=replace(self.held, labels=labels), notes=notes)
+
 
 def _labels(table: PredictionTable, positive: str | None) -> Labels:
     cohort = table.cohort

@@ -13,7 +13,7 @@ from precordia.clinical.cohort import Cohort, Layout, Sheet
 from precordia.clinical.names import DEMOGRAPHIC_ROLES, role_of
 from precordia.clinical.schema import Schema
 from precordia.core.arrays import Floats, Ints
-from precordia.core.errors import Problem, Remedy
+from precordia.core.errors import Problem, Remedy, listing
 from precordia.core.finding import Finding
 from precordia.core.runner import Runner
 from precordia.core.splits import Plan
@@ -47,38 +47,22 @@ NO_PREDICTION = Problem("the file holds no prediction", "no-prediction")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoreResult(StudyResult):
-    """A `StudyResult` without a model. `unchecked` lists what each target's rows could not show, and `remarks` what
-    its verdict adds on how they were read.
-    """
+    """A `StudyResult` without a model. `remarks` are what each target's verdict adds on how its rows were read."""
 
-    unchecked: Mapping[str, Sequence[str]] = field(default_factory=dict)
     remarks: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:
         return "Check"
 
-    @cached_property
-    def verdicts(self) -> dict[str, Verdict]:
-        verdicts = {}
-        for text, verdict in super().verdicts.items():
-            gaps, result = self.unchecked[text], self.targets[text]
-            sentences = [*verdict.sentences, *self.remarks[text], f"Not checked: {'; '.join(gaps)}."]
-            verdict = replace(verdict, sentences=sentences)
-            doubts = dict.fromkeys(audit.DOUBTS[gap] for gap in gaps if gap in audit.DOUBTS)
-            if verdict.tone == "good" and doubts:
-                headline = f"{verdict.headline.rstrip('.')}, but {', and '.join(doubts)}."
-                verdict = replace(verdict, tone="mixed", headline=headline)
-            target = result.labels.target
-            if target.is_binary and result.model["auroc"].high <= CHANCE_AUROC > result.model["auroc"].value:
-                headline = f"The predictions fall as {target.trait(1)} gets likelier. Are they the other class's?"
-                remedy = Remedy("If the predictions are of the other class, name it", "positive", target.classes[0])
-                verdict = replace(verdict, headline=headline, remedies=() if target.cuts else (remedy,))
-            verdicts[text] = verdict
-        return verdicts
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"unchecked": self.unchecked}
+    def _verdict(self, text: str) -> Verdict:
+        verdict, target, scores = super()._verdict(text), self.targets[text].labels.target, self.targets[text].model
+        verdict = replace(verdict, sentences=[*verdict.sentences, *self.remarks[text]])
+        if not (target.is_binary and scores["auroc"].high <= CHANCE_AUROC > scores["auroc"].value):
+            return verdict
+        headline = f"The predictions fall as {target.trait(1)} gets likelier. Are they the other class's?"
+        remedy = Remedy("If the predictions are of the other class, name it", "positive", target.classes[0])
+        return replace(verdict, headline=headline, remedies=() if target.cuts else (remedy,))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,14 +87,17 @@ def score_tables(
     results, unchecked, findings, notes, rows = {}, {}, list[Finding](), list[str](), []
     digest, n_patients, remarks = hashlib.sha256(), 0, {}
     for table in tables:
-        outside = _with_hidden_people(table, positive, seed)
+        outside = Outside.of(table, positive, seed)
+        if hidden := audit.hidden_people(outside):
+            outside = outside.of_people(*hidden)
+        outside, results[table.name], sample = _scored(outside, runner)
         remarks[table.name] = audit.without_truth(outside)
-        results[table.name], sample, unchecked[table.name] = _scored(outside, runner)
+        unchecked[table.name] = audit.unchecked(outside, sample, len(table.cohort.lines) <= SEARCHED_ROWS)
         findings += [finding for finding in sample.findings if finding not in findings]
         notes += [note for note in sample.notes if note not in notes]
         rows.append(_prediction_rows(outside))
         digest.update(outside.by_row.tobytes() + outside.stated.codes.tobytes())
-        n_patients = max(n_patients, int(table.cohort.visits.person.max()) + 1)
+        n_patients = max(n_patients, int(outside.table.cohort.visits.person.max()) + 1)
     origin = provenance(sample.data, **settings | {"split": table.split, "positive": positive, "seed": seed})
     return ScoreResult(
         patients=n_patients,
@@ -128,35 +115,26 @@ def score_tables(
     )
 
 
-def _with_hidden_people(table: PredictionTable, positive: str | None, seed: int) -> Outside:
-    outside, cohort = Outside.of(table, positive, seed), table.cohort
-    if not (hidden := audit.hidden_people(outside)):
-        return outside
-    source, people = hidden
-    # A long file is sampled by person, and never grouped.
-    is_long = len(cohort.lines) > SEARCHED_ROWS
-    visits = (
-        replace(cohort.visits, person=people)
-        if is_long
-        else replace(cohort.visits, links=(*cohort.visits.links, people))
-    )
-    outside = Outside.of(replace(table, cohort=replace(cohort, visits=visits)), positive, seed)
-    note = f"By {source}, the rows seem to be of {people.max() + 1:,} people. Each was audited and resampled as one."
-    return replace(outside, notes=[*outside.notes, note])
-
-
-def _scored(outside: Outside, runner: Runner) -> tuple[TargetResult, Sample, Sequence[str]]:
-    whole, held = outside.table.cohort, outside.held
-    lacking = np.flatnonzero((outside.stated.codes != UNLABELLED) & (held.labels.codes == UNLABELLED))
+def _scored(outside: Outside, runner: Runner) -> tuple[Outside, TargetResult, Sample]:
+    """The `outside` that is returned has as one patient whatever the audit found to be one person."""
+    whole = outside.table.cohort
+    lacking = np.flatnonzero((outside.stated.codes != UNLABELLED) & (outside.held.labels.codes == UNLABELLED))
     refusals = dict.fromkeys(lacking.tolist(), NO_PREDICTION)
-    require_enough(whole, held.labels, refusals, LEAST_A_CLASS)
-    is_short, notes = len(whole.lines) <= SEARCHED_ROWS, [*whole.notes, *outside.notes]
+    require_enough(whole, outside.held.labels, refusals, LEAST_A_CLASS)
+    is_short = len(whole.lines) <= SEARCHED_ROWS
     cohort, visits = (whole, np.arange(len(whole.visits))) if is_short else _sampled(outside)
     data = VisitData.gather(cohort, recipes_of([default_view(cohort.kinds)]), runner)
-    intake = Intake(Schema(()), cohort.kinds)
-    observed = intake.observe(data)
     described = [name for name in outside.table.details.columns if name in data.cohort.clean.values]
     groups, copies = group_visits(data, described if is_short else [])
+    joining = [
+        finding.columns[0] for finding in whole.findings if finding.evidence["people"] <= whole.visits.person.max()
+    ]
+    if is_short and (copies or joining):
+        outside = outside.of_people(np.unique(groups, return_inverse=True)[1], listing(joining) or "their contents")
+        cohort = outside.table.cohort
+        data = replace(data, cohort=replace(data.cohort, visits=cohort.visits))
+    held, intake, notes = outside.held, Intake(Schema(()), cohort.kinds), [*whole.notes, *outside.notes]
+    observed = intake.observe(data)
     taken = [labels.taken(visits, cohort.visits.person) for labels in (outside.stated, held.labels)]
     stated, labels = in_learning_order(taken, cohort, observed.encoded.design, groups)
     part = replace(
@@ -197,14 +175,14 @@ def _scored(outside: Outside, runner: Runner) -> tuple[TargetResult, Sample, Seq
         result = replace(result, details=replace(result.details, **counts))
     findings = [
         *audit.divided_patients(outside, groups if is_short else whole.visits.person),
-        *(replace(copy, message=f"{copy.message.rpartition(', ')[0]}. They were resampled as one.") for copy in copies),
+        *(replace(copy, message=f"{copy.message.rpartition(', ')[0]}. They count as one patient.") for copy in copies),
         *audit.rows_as_patients(outside),
         *audit.too_good(replace(outside, held=result.held_out)),
         *audit.training_rows(outside),
         *audit.cohort_findings(sample, labels),
     ]
     sample = replace(sample, findings=findings, notes=[*notes, *data.unreadable_notes()])
-    return result, sample, audit.unchecked(outside, sample, is_short)
+    return outside, result, sample
 
 
 def _sampled(outside: Outside) -> tuple[Cohort, Ints]:

@@ -114,10 +114,7 @@ def verdict(study: "StudyResult", text: str) -> Verdict:
         "partly through events that had already come": is_flattered,
         "who left follow-up early depends on their risk": summary.plain_risk is not None,
     }
-    if of_classes.tone == "good" and (raised := [doubt for doubt, holds in doubts.items() if holds]):
-        headline = f"{of_classes.headline.removesuffix('.')}, but {'; '.join(raised)}."
-        return replace(of_classes, tone="mixed", headline=headline, sentences=sentences)
-    return replace(of_classes, sentences=sentences)
+    return replace(of_classes, sentences=sentences).qualified(doubt for doubt, holds in doubts.items() if holds)
 
 
 def _risk_group(labels: Labels, visits: Ints, risk: Floats, times: Floats) -> RiskGroup:

@@ -18,6 +18,7 @@ from precordia.study.evaluation import CrossValidation, Evaluation
 from precordia.study.sample import Sample
 from precordia.study.verdict import (
     DOUBTS,
+    GOOD_R2,
     NO_VALIDATION,
     USUAL_DOUBT,
     Tone,
@@ -25,6 +26,7 @@ from precordia.study.verdict import (
     findings_on,
     on_other_devices,
     refusals,
+    scored_size,
     unbeaten_rivals,
     without_prediction,
 )
@@ -34,7 +36,6 @@ if TYPE_CHECKING:
 
 __all__ = ["analyses", "beats_chance", "by_site", "fold_analyses", "further_baselines", "leaks", "verdict"]
 
-GOOD_R2 = 0.5
 LONG_TAIL_SKEW = 2.0
 # A shift of this share of the model's own error is worth telling.
 NOTABLE_SHARE = 0.25
@@ -168,8 +169,7 @@ def _meets(criteria: Sequence[Any], standard: str) -> list[bool]:
 
 def _how_good(result: "TargetResult", scale: Scale, is_validation: bool) -> Iterator[str]:
     scores, labels = result.model, result.labels
-    n_visits, mae = len(labels.labelled), scores["mae"]
-    size = f"{labels.n_patients} patients" + (f" at {n_visits} visits" if n_visits > labels.n_patients else "")
+    mae, size = scores["mae"], scored_size(labels)
     lead = "On this cohort the estimates have" if is_validation else "On new patients like these, expect"
     yield (
         f"{lead} a mean absolute error of {scale.amount(mae.value)}; with {size}, the true figure could be anywhere "
