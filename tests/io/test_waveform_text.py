@@ -150,6 +150,19 @@ def test_thousands_marks_that_first_show_far_down_are_no_decimal_marks(read, mon
     assert np.array_equal(read(content.replace(",", mark)).values, values)
 
 
+@pytest.mark.parametrize("form", ["%m/%d/%Y", "%d/%m/%Y"])
+def test_a_date_that_settles_the_order_far_down_is_followed_on_every_core(read, monkeypatch, form):
+    monkeypatch.setattr(columns, "BLOCK_BYTES", 5000)
+    monkeypatch.setattr(columns, "HEAD_SAMPLES", 100)
+    monkeypatch.setattr(columns.pa, "cpu_count", lambda: 3)
+    values = np.tile(VALUES, 5)
+    moments = (np.datetime64("2024-03-04T23:59:52") + np.arange(len(values)) * np.timedelta64(8, "ms")).astype(object)
+    rows = (f"{moment:{form} %H:%M:%S.%f},{value}\n" for moment, value in zip(moments, values, strict=True))
+    signal = read("time,ppg\n" + "".join(rows))
+    assert np.array_equal(signal.values, values)
+    assert (signal.start_time, signal.rate_hz) == (moments[0], 125)
+
+
 def test_typographic_minus_signs_are_read(read):
     cells = np.round(np.cos(np.arange(500) / 50), 3)
     content = "time,ppg\n" + "".join(f"{row / 50},{cell}\n" for row, cell in enumerate(cells))

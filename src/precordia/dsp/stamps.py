@@ -35,9 +35,8 @@ def follows_stamps(values: Floats, stamps_s: Floats) -> bool:
     excess = (np.sign(predicted) * (observed - predicted / 2))[known]
     # A few jolts or long gaps must not decide.
     excess = excess.clip(*np.array([-1, 1]) * np.percentile(np.abs(excess), 98))
-    return bool(
-        excess.mean() > (-1 if _changes_smoothly(stamps_s) else STANDARD_ERRORS) * excess.std() / math.sqrt(len(excess))
-    )
+    mean, error = excess.mean(), excess.std() / math.sqrt(len(excess))
+    return bool(mean > STANDARD_ERRORS * error or (mean > -error and _changes_smoothly(stamps_s)))
 
 
 def _changes_smoothly(stamps_s: Floats) -> bool:

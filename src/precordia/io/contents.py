@@ -22,6 +22,8 @@ MAX_LOADED_BYTES = 2_000_000_000
 # Rounding to float32 may move a sample by this share of the signal's usual swing, far below any sensor's noise.
 FLOAT32_TOLERANCE = 1e-4
 FLOAT32_PROBES = 500
+# A long channel reserves this many times its length. Large arrays fill faster, and unused room takes no memory.
+ROOM = 4
 
 Blocks = Iterator[Sequence[Floats]]
 
@@ -82,36 +84,41 @@ def gather(blocks: Iterable[Sequence[Floats]], columns: int, path: Source) -> li
     for block in blocks:
         for store, values in zip(stores, block, strict=True):
             store.add(values)
-        if len(stores[0].values()) > MAX_SAMPLES:
+        if stores[0].count > MAX_SAMPLES:
             raise InputError(f"a channel has over {MAX_SAMPLES:,} samples. Split the recording into parts.", place=path)
     return [store.values() for store in stores]
 
 
 class _Store:
-    """Grows in place: joining a list of blocks would need the memory twice over."""
+    """Fills one array: joining a list of blocks would need the memory twice over."""
 
     def __init__(self) -> None:
-        self._bytes, self._may_narrow = bytearray(), True
-        self._dtype: type[np.floating] = np.float64
+        self.count, self._may_narrow = 0, True
+        self._room: Floats = np.empty(0)
 
     def values(self) -> Floats:
-        return np.frombuffer(self._bytes, self._dtype)
+        self._room.resize(self.count, refcheck=False)
+        return self._room
 
     def add(self, block: Floats) -> None:
-        long = len(self.values()) + len(block) > LONG_SAMPLES
-        if long and self._may_narrow:
-            unchecked = (block,) if self._dtype is np.float32 else (block, self.values())
-            self._may_narrow = all(map(_fits_float32, unchecked))
-            dtype = np.float32 if self._may_narrow else np.float64
-            if dtype is not self._dtype:
-                self._bytes, self._dtype = bytearray(self.values().astype(dtype).data), dtype
-        self._bytes += np.ascontiguousarray(block, self._dtype).data
+        count, dtype = self.count + len(block), self._room.dtype
+        if count <= LONG_SAMPLES:
+            self._room.resize(count, refcheck=False)
+        elif self._may_narrow:
+            self._may_narrow = _fits_float32(block) and (dtype == np.float32 or _fits_float32(self._room))
+            dtype = np.dtype(np.float32 if self._may_narrow else np.float64)
+        if count > len(self._room) or dtype != self._room.dtype:
+            held, self._room = self._room[: self.count], np.empty(max(count, min(ROOM * count, MAX_SAMPLES)), dtype)
+            self._room[: self.count] = held
+        self._room[self.count : count], self.count = block, count
 
 
 def _fits_float32(values: Floats) -> bool:
     spaced = values[:: len(values) // FLOAT32_PROBES + 1]
     present = spaced[np.isfinite(spaced)].astype(float)
-    swings = np.abs(np.diff(present))
+    swings = np.abs(present[1:] - present[:-1])
+    swings = swings[swings > 0]
     with np.errstate(over="ignore"):
         error = np.abs(present.astype(np.float32) - present).max(initial=0)
-    return bool(not swings.any() or error <= FLOAT32_TOLERANCE * np.median(swings[swings > 0]))
+    # The least swing usually settles it, and takes far less time to find than the median.
+    return not len(swings) or any(error <= FLOAT32_TOLERANCE * swing(swings) for swing in (np.min, np.median))

@@ -75,20 +75,23 @@ class Survey:
         self._stamps_s, self._first_row, self._surveyed, self._turns_s = np.empty(0), 0, 0, 0.0
         self._parts: list[tuple[np.ndarray, ...]] = []
         self._kept_s: list[Floats] | None = []
+        self._waiting_s: list[Floats] = []
+        self._rows, self._last_s = 0, np.empty(0)
 
     def add(self, stamps_s: Floats) -> None:
         if self._time_of_day:
             stamps_s = self._past_midnight(stamps_s)
-        self._stamps_s = np.concatenate([self._stamps_s, stamps_s])
+        self._waiting_s.append(stamps_s)
+        self._rows += len(stamps_s)
         if self._kept_s is not None:
             self._kept_s = [*self._kept_s, stamps_s] if self._first_row < MOST_KEPT_STAMPS else None
         # Enough is held back that the last block is never a short one.
-        while self._first_row + len(self._stamps_s) - self._surveyed > BLOCK_SAMPLES + 2 * MARGIN_ROWS:
+        while self._rows - self._surveyed > BLOCK_SAMPLES + 2 * MARGIN_ROWS:
             self._survey_until(self._surveyed + BLOCK_SAMPLES)
 
     def timeline(self) -> Timeline | None:
         """The sensor's clock, or None if too few of the stamps differ."""
-        self._survey_until(self._first_row + len(self._stamps_s))
+        self._survey_until(self._rows)
         if not self._parts:
             return None
         lost_before, lost_count, rows, times_s, jitters_s = map(np.concatenate, zip(*self._parts, strict=True))
@@ -104,6 +107,8 @@ class Survey:
         return Timeline(lost_before, lost_count.astype(int), slots, times_s, jitter_s, rate_hz, start_s, stamps_s)
 
     def _survey_until(self, stop: int) -> None:
+        if self._waiting_s:
+            self._stamps_s, self._waiting_s = np.concatenate([self._stamps_s, *self._waiting_s]), []
         stamps_s = self._stamps_s[: stop + MARGIN_ROWS - self._first_row]
         if even := _even_survey(stamps_s, self._first_row, self._surveyed, stop):
             self._parts.append(even)
@@ -117,10 +122,11 @@ class Survey:
         """Clock times that run on where the clock starts again from zero."""
         stamps_s = stamps_s + self._turns_s
         present = np.flatnonzero(np.isfinite(stamps_s))
-        earlier_s = np.r_[stamps_s[present[:1]], self._stamps_s[np.isfinite(self._stamps_s)][-1:]][-1:]
+        earlier_s = np.r_[stamps_s[present[:1]], self._last_s][-1:]
         turns_s = clock_turns_s(np.diff(stamps_s[present], prepend=earlier_s))
         stamps_s[present] += np.cumsum(turns_s)
         self._turns_s += turns_s.sum()
+        self._last_s = np.r_[self._last_s, stamps_s[present[-1:]]][-1:]
         return stamps_s
 
 

@@ -66,6 +66,9 @@ class Calendar:
         self._first_day: str | None = None
         self._orders = [DAY_FIRST, MONTH_FIRST, YEAR_FIRST]
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Calendar) and vars(self) == vars(other)
+
     @property
     def origin(self) -> datetime | None:
         """The moment of second 0, or None if the column has no date."""

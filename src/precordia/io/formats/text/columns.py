@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -20,7 +21,7 @@ from precordia.io.cells import Spelling, cell_values, is_missing, is_value
 from precordia.io.contents import HEAD_SAMPLES, MAX_CHANNELS, Blocks, Column, Contents, unnamed
 from precordia.io.files import Source
 from precordia.io.formats.text.layout import Layout, column_spellings, find_layout, is_comment
-from precordia.io.formats.text.parsing import Cut, cut_block, cut_values, parse_block, parse_cells, revised
+from precordia.io.formats.text.parsing import count_and_parse, parse_block, parse_cells, revised
 from precordia.io.formats.text.preamble import read_preamble
 from precordia.io.numbers import NumberFormat
 from precordia.io.separators import split
@@ -32,7 +33,7 @@ MAX_FOOTER_LINES = 20
 # More empty lines than this at the end of one column are missing samples.
 MAX_SPARE_LINES = 5
 PROBED_LINES = 60
-MAX_WORKERS = 4
+MAX_WORKERS, BLOCKS_A_WORKER = 4, 2
 SMALL_WHOLE = re.compile(r"-?\d{1,3}|\D*")
 TRAILING_COMMENT = re.compile(r"(?<=\d)\s+#[*\d]*\s.*")
 
@@ -88,11 +89,14 @@ class _Table:
     notes: list[str] = field(default_factory=list)
 
     def read(self, places: Sequence[int]) -> Blocks:
-        line, parsed = self.layout.first_line + 1, []
-        for block, line_count, spellings, cut, unfinished in _mapped_ahead(partial(self._cut, places), self._blocks()):
+        line, separator, width = self.layout.first_line + 1, self.layout.separator, len(self.layout.names)
+        parsed: list[Floats] = []
+        blocks = _mapped_ahead(partial(self._parse_ahead, places), self._blocks())
+        for block, assumed, line_count, ahead, unfinished in blocks:
             if block:
-                parsed = cut_values(cut, spellings) or []
-                if not parsed or spellings != self._spellings_at(places) or self._shows_marks(places, parsed):
+                spellings = self._spellings_at(places)
+                parsed = (ahead if assumed == spellings else parse_block(block, separator, width, spellings)) or []
+                if not parsed or self._shows_marks(places, parsed):
                     parsed = self._parse(block, places, line)
                 yield parsed
                 line += line_count
@@ -103,16 +107,16 @@ class _Table:
         pairs = zip(places, parsed, strict=True)
         return any((np.floor(values) < values).any() for place, values in pairs if place in self.small)
 
-    def _cut(
+    def _parse_ahead(
         self, places: Sequence[int], read: tuple[bytes, bytes]
-    ) -> tuple[bytes, int, dict[int, Spelling], Cut | None, bytes]:
+    ) -> tuple[bytes, dict[int, Spelling], int, list[Floats] | None, bytes]:
+        """On any thread, with copies of the spellings. The result stands if they are still the table's in its turn."""
         (block, unfinished), separator, width = read, self.layout.separator, len(self.layout.names)
         block = _single_spaced(block) if separator == " " else block
         if b"\r\r" in block[:ENDING_BYTES]:
             block = block.replace(b"\r\r\n", b"\n")
-        line_count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-        spellings = self._spellings_at(places)
-        return block, line_count, spellings, cut_block(block, separator, width, spellings), unfinished
+        spellings = {place: copy(self.spellings[place]) for place in places}
+        return block, spellings, *count_and_parse(block, separator, width, spellings), unfinished
 
     def _spellings_at(self, places: Sequence[int]) -> dict[int, Spelling]:
         return {place: self.spellings[place] for place in places}
@@ -126,15 +130,17 @@ class _Table:
         pending = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
         old_mac = b"\n" not in pending
         pending = (pending.replace(b"\r", b"\n") if old_mac else pending).split(b"\n", self.layout.first_line)[-1]
+        begun = b""  # What the last block left over. It is joined to the next with one copy.
         for chunk in chunks:
-            end = pending.rfind(b"\n", 0, -ENDING_BYTES) + 1
-            if len(pending) - end > 3 * BLOCK_BYTES:
+            if end := pending.rfind(b"\n", 0, -ENDING_BYTES) + 1:
+                yield b"".join([begun, memoryview(pending)[:end]]), b""
+            begun = pending[end:] if end else begun + pending
+            if len(begun) > 3 * BLOCK_BYTES:
                 raise InputError(
                     f"a line of over {BLOCK_BYTES:,} bytes follows the samples. Remove it.", place=self.path
                 )
-            yield pending[:end], b""
-            pending = pending[end:] + (chunk.replace(b"\r", b"\n") if old_mac else chunk)
-        yield self._without_ending(pending)
+            pending = chunk.replace(b"\r", b"\n") if old_mac else chunk
+        yield self._without_ending(begun + pending)
 
     def _without_ending(self, block: bytes) -> tuple[bytes, bytes]:
         """The block without a footer or empty last lines, and apart from it a last row that may be cut off."""
@@ -215,7 +221,7 @@ def _mapped_ahead(function: Callable[[Item], Result], items: Iterator[Item]) -> 
         waiting: deque[Future[Result]] = deque()
         for item in chain(first, items):
             waiting.append(pool.submit(function, item))
-            if len(waiting) > workers:
+            if len(waiting) > BLOCKS_A_WORKER * workers:
                 yield waiting.popleft().result()
         yield from (future.result() for future in waiting)
 
