@@ -15,7 +15,7 @@ HEAD_BYTES = 1 << 16
 
 def open_text(handle: BinaryIO, path: Source) -> Contents:
     head = handle.read(HEAD_BYTES)
-    encoding = "utf_8" if head.isascii() and b"\0" not in head else text_encoding(_whole_characters(head), path)
+    encoding = text_encoding(_whole_characters(head), path)
     text = head.decode(encoding, "replace").lstrip("\ufeff")
     if names_cart_export(text):
         remedy = Remedy("Read it as one", "kind", "cpet")
