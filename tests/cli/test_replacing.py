@@ -165,7 +165,8 @@ def test_a_result_to_which_the_user_added_a_column_stays(cli, here, command):
 
 
 @pytest.mark.parametrize("name", ["own.csv", "own.xlsx", "own.parquet"])
-def test_features_of_a_plain_table_replace_no_other_cohort_with_its_columns(cli, here, name):
+def test_features_of_a_plain_table_replace_no_other_cohort_with_its_columns(cli, here, monkeypatch, name):
+    monkeypatch.setenv("PRECORDIA_CACHE", "off")
     table(40, seed=1).to_csv("theirs.csv", index=False)
     table(40).head(30).to_csv("earlier.csv", index=False)
     assert [
@@ -175,6 +176,35 @@ def test_features_of_a_plain_table_replace_no_other_cohort_with_its_columns(cli,
     for out in (name, "cohort.csv"):
         assert "another cohort" in cli("features", "theirs.csv", "--out", out, "--overwrite").err
     assert contents(here) == before
+
+
+def test_features_replace_their_untouched_table_though_the_cohort_lost_a_column(cli, here):
+    table(40).assign(note="x").to_csv("wider.csv", index=False)
+    features = ("--out", "own.csv", "--overwrite")
+    assert [cli("features", f"{cohort}.csv", *features).code for cohort in ("wider", "cohort")] == [0, 0]
+    assert "note" not in pd.read_csv("own.csv")
+    shutil.copy("own.csv", "copy.csv")
+    table(30, seed=1).to_csv("theirs.csv", index=False)
+    assert "another cohort" in cli("features", "theirs.csv", "--out", "copy.csv", "--overwrite").err
+
+
+@pytest.mark.parametrize("name", ["report.html", "predictions.csv", "table-1.csv"])
+def test_a_result_that_was_edited_is_neither_replaced_nor_removed(tmp_path, name):
+    def run(*names):
+        with writing_folder(tmp_path, "study", overwrite=True) as scratch:
+            for written in names:
+                (scratch / written).write_text("risk 0.1")
+
+    for _ in range(2):
+        run("report.html", "predictions.csv", "table-1.csv")
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes() + b"checked")
+    before = contents(tmp_path)
+    with pytest.raises(pc.InputError, match=f"{name}, which was changed"):
+        run("report.html", "predictions.csv")
+    assert contents(tmp_path) == before
+    (tmp_path / name).rename(tmp_path / "mine")
+    if name != "report.html":
+        run("report.html", "predictions.csv")
 
 
 def test_a_result_that_is_open_in_a_spreadsheet_stops_the_run_before_anything_is_replaced(cli, here, monkeypatch):

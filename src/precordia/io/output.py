@@ -3,7 +3,6 @@
 import io
 import json
 import math
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -20,16 +19,14 @@ from precordia.core.errors import InputError
 from precordia.io.files import Source
 from precordia.io.replacing import (
     ELSEWHERE,
-    EXPORTED_FILE,
     REPORT,
     Inputs,
     IsOwn,
     among_inputs,
     check_file,
     check_folder,
-    earlier_run,
+    outdated_files,
     sign,
-    usual_files,
 )
 from precordia.io.workbooks import write_workbook
 
@@ -74,16 +71,10 @@ def writing_folder(out: Source, command: str, overwrite: bool, inputs: Inputs = 
         if not folder.exists():
             scratch.rename(folder)
             return
-        # Two runs never mix: a study that saves no model takes the earlier study's away.
-        writer, written = earlier_run(folder)
-        outdated = {
-            folder / name
-            for name in set(written).difference(names)
-            if name in usual_files(command) or (writer == command and EXPORTED_FILE.fullmatch(name))
-        }
+        # Only the signed report stays until the new one comes, so that a run killed in between can be replaced.
+        outdated = {folder / name for name in outdated_files(folder, command) if name != REPORT}
         for path in outdated.difference(among_inputs(outdated, inputs) if outdated else ()):
             path.unlink(missing_ok=True)
-        # The signed report goes first, so that a run killed in between can still be replaced.
         for name in sorted(names, key=lambda name: name != REPORT):
             (scratch / name).replace(folder / name)
 
@@ -161,11 +152,10 @@ def defused(texts: pd.Series) -> pd.Series:
 def _scratch(parent: Path, out: Source) -> Iterator[Path]:
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        private = Path(tempfile.mkdtemp(prefix=".precordia-partial-", dir=parent))
-        try:
-            (private / "files").mkdir()
-            yield private / "files"
-        finally:
-            shutil.rmtree(private, ignore_errors=True)
+        with tempfile.TemporaryDirectory(
+            prefix=".precordia-partial-", dir=parent, ignore_cleanup_errors=True
+        ) as private:
+            (files := Path(private, "files")).mkdir()
+            yield files
     except OSError as error:
         raise InputError(f"could not be written ({error.strerror}). Nothing was changed.", place=out) from error

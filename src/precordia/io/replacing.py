@@ -1,13 +1,15 @@
 """What a command may replace: its own earlier results, and never an input."""
 
+import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
+from precordia.core.cache import cache_folder, cache_location
 from precordia.core.cohort import RecordingSource
 from precordia.core.errors import InputError, Remedy, listing
 from precordia.io.files import Source, is_url, source_files
@@ -41,7 +43,7 @@ FILES_BY_COMMAND = {
     "reproduce": SCORED_FILES,
     "inspect": (REPORT, RESULTS, WINDOWS),
 }
-SIGNATURE = re.compile(rb"<!-- precordia (\w+) wrote ([^>]+) -->\s*\Z")
+SIGNATURE = re.compile(rb"\n?<!-- precordia (\w+) wrote ([^>]+) -->\n?")
 SIGNATURE_BYTES = 100_000
 FHIR_START = re.compile(rb'\{\s*"resourceType": "Bundle".*"Precordia model ', re.DOTALL)
 EXPORTED_FILE = re.compile(r"(table|figure)-\d+[a-z0-9-]*\.(csv|svg|pdf)")
@@ -61,18 +63,23 @@ def usual_files(command: str) -> tuple[str, ...]:
 
 
 def sign(folder: Path, command: str) -> None:
-    """End the folder's report with a comment that says which command wrote which files."""
-    names = " ".join(sorted(file.name for file in folder.iterdir()))
+    """End the folder's report with a comment that says which command wrote which files, and their checksums."""
+    files = " ".join(f"{file.name}:{_checksum(file)}" for file in sorted(folder.iterdir()))
     with (folder / REPORT).open("ab") as report:
-        report.write(f"\n<!-- precordia {command} wrote {names} -->\n".encode())
+        report.write(f"\n<!-- precordia {command} wrote {files} -->\n".encode())
 
 
-def earlier_run(folder: Path) -> tuple[str, Collection[str]]:
-    """The command that wrote the results in `folder`, and its files; nothing where no command did."""
+def earlier_run(folder: Path) -> tuple[str, Mapping[str, str | None]]:
+    """The command that wrote the results in `folder`, and each file's checksum; nothing where no command did."""
     with suppress(OSError):
         if signature := SIGNATURE.search((folder / REPORT).read_bytes()[-SIGNATURE_BYTES:]):
-            return signature[1].decode(), signature[2].decode("utf-8", "replace").split()
-    # Version 0.1.0 signed nothing, but each of its commands has its own keys.
+            return signature[1].decode(), dict(re.findall(r"(\S+):(\w+)", signature[2].decode(errors="replace")))
+    command, names = _unsigned_run(folder)
+    return command, dict.fromkeys(names)
+
+
+def _unsigned_run(folder: Path) -> tuple[str, Collection[str]]:
+    """Version 0.1.0 signed nothing, but each of its commands has its own keys."""
     results = _results(folder)
     if {"targets", "provenance"} <= results.keys():
         settings = results["provenance"].get("settings", {})
@@ -83,6 +90,17 @@ def earlier_run(folder: Path) -> tuple[str, Collection[str]]:
         if {key, "provenance"} <= results.keys():
             return command, (REPORT, RESULTS)
     return ("inspect", (REPORT, RESULTS)) if {"kind", "usable", "features"} <= results.keys() else ("", ())
+
+
+def outdated_files(folder: Path, command: str) -> list[str]:
+    """What a run takes away, so that two never mix: a study that saves no model leaves no earlier study's."""
+    writer, written = earlier_run(folder)
+    return [
+        name
+        for name in written
+        if (name in usual_files(command) or (writer == command and EXPORTED_FILE.fullmatch(name)))
+        and (folder / name).is_file()
+    ]
 
 
 def check_folder(
@@ -105,8 +123,11 @@ def check_folder(
             remedy = Remedy("Choose another place, or replace the earlier results", "overwrite")
             raise InputError(f"already holds {in_the_way[0]}.", remedy, place=out)
         # Were one file to fail after others had been replaced, two runs would be mixed.
-        for name in {*in_the_way, *usual_files(command)}.intersection(written):
+        for name in sorted({*in_the_way, *outdated_files(folder, command)}):
             _check_not_locked(folder / name)
+            if written[name] not in (None, _checksum(folder / name)):
+                cause = f"holds {name}, which was changed after `precordia {writer}` wrote it. Rename or delete it."
+                raise InputError(cause, ELSEWHERE, place=out)
     _check_writable(folder, out)
 
 
@@ -152,9 +173,35 @@ def is_features(path: Path) -> bool:
     return is_by_file or any(name.endswith(".usable_recordings") for name in header)
 
 
+def keep_receipt(path: Path) -> None:
+    """A lone table has no room for a signature, so an empty file in the cache says that it was written."""
+    with suppress(OSError):
+        if cache := cache_folder():
+            (cache / _receipt(path)).touch(0o600)
+
+
+def has_receipt(path: Path) -> bool:
+    """Whether a file is still as `keep_receipt` saw it."""
+    with suppress(OSError):
+        return (cache := cache_location()) is not None and (cache / _receipt(path)).exists()
+    return False
+
+
+def _receipt(path: Path) -> str:
+    return f"written-{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]}-{_checksum(path)}"
+
+
+def _checksum(path: Path) -> str:
+    """Of a report, without its signature."""
+    if path.name == REPORT:
+        return hashlib.sha256(SIGNATURE.sub(b"", path.read_bytes())).hexdigest()[:16]
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
 def check_features_kept(earlier: Path, later: Path) -> None:
     """Stop if the `later` feature table lacks what only a user can have put in the `earlier`, such as labels."""
-    if not (earlier.exists() and (header := header_of(earlier))):
+    if not earlier.exists() or has_receipt(earlier) or not (header := header_of(earlier)):
         return
     if lost := sorted(name for name in header - header_of(later) if not FEATURE_COLUMN.fullmatch(name)):
         raise _would_be_lost(earlier, f"has columns that this run does not write ({listing(lost)})")

@@ -28,7 +28,14 @@ def command(
     For a folder, --patient is "folder", or a pattern such as "{patient}_*" for the files' names.
     """
     from precordia.io.output import write_table, writing_file
-    from precordia.io.replacing import check_features_kept, check_file, header_of, is_features
+    from precordia.io.replacing import (
+        check_features_kept,
+        check_file,
+        has_receipt,
+        header_of,
+        is_features,
+        keep_receipt,
+    )
     from precordia.io.workbooks import write_workbook
     from precordia.modalities.folder_table import side_by_side
 
@@ -38,7 +45,8 @@ def command(
     def is_own(path: Path) -> bool:
         # Without recordings, the features are just the table's columns.
         columns = set() if isinstance(source, str) or source.kinds else {source.patient_column, *source.visit_table}
-        return is_features(path) or (bool(columns) and header_of(path) - {"visit"} == columns - {"visit"})
+        has_columns = bool(columns) and header_of(path) - {"visit"} == columns - {"visit"}
+        return has_columns or is_features(path) or has_receipt(path)
 
     check_file(out, overwrite, is_own, [cohort, source])
     with pc.progress_bars() as progress:
@@ -60,6 +68,7 @@ def command(
         else:
             write_table(table, path)
         check_features_kept(out, path)
+    keep_receipt(out)
     if not kind:
         typer.echo(f"{len(table)} {per}s, {table.shape[1]} columns: {out}")
         if per == "patient" and not isinstance(source, str) and len(source.visits) > len(table):
