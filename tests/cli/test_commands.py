@@ -87,10 +87,11 @@ def test_earlier_results_need_overwrite_and_other_files_stay(cli, tmp_path):
     table(40).to_csv(tmp_path / "cohort.csv", index=False)
     study = ("study", tmp_path / "cohort.csv", "--target", "ill", *QUICK, "--out", tmp_path)
     assert cli(*study).code == 0
-    (tmp_path / "results.json").write_text("earlier")
-    assert "--overwrite" in cli(*study).err
-    assert (tmp_path / "results.json").read_text() == "earlier"
-    assert cli(*study, "--overwrite").code == 0
+    earlier = (tmp_path / "results.json").read_text()
+    assert "--overwrite" in cli(*study, "--seed", 1).err
+    assert (tmp_path / "results.json").read_text() == earlier
+    assert cli(*study, "--seed", 1, "--overwrite").code == 0
+    assert (tmp_path / "results.json").read_text() != earlier
     assert {path.name for path in tmp_path.iterdir()} == STUDY_FILES | {"cohort.csv"}
 
 
