@@ -222,3 +222,14 @@ def test_a_nominal_rate_gives_way_to_the_measured_one(tmp_path):
 def test_stamps_that_cannot_be_one_recording_are_refused(tmp_path, stamps, message):
     with pytest.raises(InputError, match=message):
         read_signal(written(tmp_path, "time_ms,ppg", stamps), "ppg", rate_hz=125 if stamps[0] else None)
+
+
+@pytest.mark.parametrize("kept", [1000, 1_000_000])
+def test_a_polled_sensors_samples_go_to_their_stamps_however_long_the_file(tmp_path, monkeypatch, kept):
+    monkeypatch.setattr("precordia.io.timeline.KEPT_STAMPS", kept)
+    monkeypatch.setattr("precordia.io.formats.text.columns.BLOCK_BYTES", 10_000)
+    stamps_s = (np.arange(6000) + np.random.default_rng(0).uniform(-0.4, 0.4, 6000)) / 50
+    np.savetxt(tmp_path / "clip.csv", np.c_[stamps_s, wave(stamps_s)], "%.5f", ",", header="time,ppg", comments="")
+    signal = read_signal(tmp_path / "clip.csv", "ppg")
+    error = signal.values - wave(stamps_s[0] + np.arange(len(signal.values)) / signal.rate_hz)
+    assert error.std() < 0.01  # Left on an even clock, it is 0.03.

@@ -163,6 +163,15 @@ def test_a_date_that_settles_the_order_far_down_is_followed_on_every_core(read, 
     assert (signal.start_time, signal.rate_hz) == (moments[0], 125)
 
 
+@pytest.mark.parametrize("hole", [6, 3000])
+def test_many_empty_rows_are_missing_samples_where_no_clock_shows_them(read, monkeypatch, hole):
+    monkeypatch.setattr(columns, "BLOCK_BYTES", 5000)
+    rows = "".join(f"{cell},{cell}\n" for cell in CELLS) * 3
+    signal = read("ecg,ppg\n" + rows + ",\n" * hole + rows + ",\n,\n" + rows + ",\n" * 9000, rate_hz=125)
+    np.testing.assert_array_equal(signal.values, np.r_[np.tile(VALUES, 3), [np.nan] * hole, np.tile(VALUES, 6)])
+    assert np.array_equal(read(TABLE.replace(ROWS[99], ROWS[99] + "\n," * hole)).values, VALUES)
+
+
 def test_typographic_minus_signs_are_read(read):
     cells = np.round(np.cos(np.arange(500) / 50), 3)
     content = "time,ppg\n" + "".join(f"{row / 50},{cell}\n" for row, cell in enumerate(cells))

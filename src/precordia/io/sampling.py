@@ -67,7 +67,10 @@ class Sampler:
             return Samples(dict(zip(channels, arrays, strict=True)), rate_hz, None, self.contents.start_time, notes)
         repairs: list[str] = []
         if _agree(rate_hz, timeline.rate_hz):
-            timeline = timeline.as_sampled(arrays)
+            if len(timeline.stamps_s) < len(arrays[0]) and timeline.is_sampled_unevenly(arrays):
+                timeline = self._gathered(channels, clock, most, keeps_stamps=True)[1] or timeline
+            if timeline.is_sampled_unevenly(arrays):
+                timeline = timeline.as_sampled()
             for place in range(len(arrays)):
                 arrays[place], repairs = evenly_sampled(arrays[place], timeline, rate_hz)
         # A sensor's own clock often counts from its start, and a phone's beside it gives the date.
@@ -90,12 +93,12 @@ class Sampler:
         return None, *self._gathered(channels, None, most)
 
     def _gathered(
-        self, channels: Sequence[Column], clock: Clock | None, most: float
+        self, channels: Sequence[Column], clock: Clock | None, most: float, keeps_stamps: bool = False
     ) -> tuple[list[Floats], Timeline | None]:
         blocks = _excerpt(self.contents.read([*channels, *(clock.columns if clock else ())]), most)
         if clock is None:
             return gather(blocks, len(channels), self.path), None
-        survey = Survey(self.path, time_of_day=clock.starts_again)
+        survey = Survey(self.path, clock.starts_again, keeps_stamps)
 
         def without_stamps() -> Blocks:
             for block in blocks:

@@ -26,8 +26,8 @@ MIN_KNOT_STAMPS = 8
 RUSH_SHARE = 0.4
 EVEN_STEPS = 0.01
 MAX_STEP_BACK_S = 0.5
-# Uneven sampling is looked for in up to so many rows, with this many samples of jitter. A longer step is a gap.
-MOST_KEPT_STAMPS, LEAST_UNEVEN_JITTER, UNEVEN_GAP_S = 4_000_000, 0.15, 0.12
+# Uneven sampling is looked for in so many first rows, with this many samples of jitter. A longer step is a gap.
+KEPT_STAMPS, LEAST_UNEVEN_JITTER, UNEVEN_GAP_S = 4_000_000, 0.15, 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,22 +41,25 @@ class Timeline:
     jitter_s: float
     rate_hz: float
     start_s: float
-    stamps_s: Floats | None = None
+    stamps_s: Floats
     is_uneven: bool = False
 
-    def as_sampled(self, channels: Sequence[Floats]) -> "Timeline":
-        """With each sample at its own stamp, if a channel shows that the jitter is the sensor's."""
-        if self.stamps_s is None or self.jitter_s * self.rate_hz < LEAST_UNEVEN_JITTER:
-            return self
+    def is_sampled_unevenly(self, channels: Sequence[Floats]) -> bool:
+        """Whether a channel shows that the jitter is the sensor's, as far as the stamps were kept."""
+        if self.jitter_s * self.rate_hz < LEAST_UNEVEN_JITTER or not len(stamps_s := self.stamps_s):
+            return False
+        rises = bool((stamps_s[1:] > stamps_s[:-1]).all())
+        return rises and any(follows_stamps(values[: len(stamps_s)], stamps_s) for values in channels)
+
+    def as_sampled(self) -> "Timeline":
+        """With each sample at its own stamp."""
         steps_s = np.diff(self.stamps_s)
-        if not (steps_s.min() > 0 and any(follows_stamps(values, self.stamps_s) for values in channels)):
-            return self
         lost = np.where(steps_s > max(UNEVEN_GAP_S, 2 / self.rate_hz), np.round(steps_s * self.rate_hz) - 1, 0).astype(
             int
         )
         slots, start_s = np.r_[0, np.cumsum(lost + 1.0)], float(self.stamps_s[0])
         losses, times_s = (lost.nonzero()[0] + 1, lost[lost > 0]), self.stamps_s - start_s
-        return Timeline(*losses, slots, times_s, 0, self.rate_hz, start_s, is_uneven=True)
+        return Timeline(*losses, slots, times_s, 0, self.rate_hz, start_s, self.stamps_s, is_uneven=True)
 
     def drift(self, rate_hz: float) -> Floats:
         """How many samples late each knot is, against a steady clock of this rate."""
@@ -70,8 +73,8 @@ class Timeline:
 class Survey:
     """Takes stamps as they are read and keeps only what they show, as a day of them would outweigh the samples."""
 
-    def __init__(self, path: Source, time_of_day: bool = False) -> None:
-        self._path, self._time_of_day = path, time_of_day
+    def __init__(self, path: Source, time_of_day: bool = False, keeps_all: bool = False) -> None:
+        self._path, self._time_of_day, self._keeps_all = path, time_of_day, keeps_all
         self._stamps_s, self._first_row, self._surveyed, self._turns_s = np.empty(0), 0, 0, 0.0
         self._parts: list[tuple[np.ndarray, ...]] = []
         self._kept_s: list[Floats] | None = []
@@ -82,9 +85,9 @@ class Survey:
         if self._time_of_day:
             stamps_s = self._past_midnight(stamps_s)
         self._waiting_s.append(stamps_s)
+        if self._kept_s is not None and (self._keeps_all or self._rows < KEPT_STAMPS):
+            self._kept_s.append(stamps_s)
         self._rows += len(stamps_s)
-        if self._kept_s is not None:
-            self._kept_s = [*self._kept_s, stamps_s] if self._first_row < MOST_KEPT_STAMPS else None
         # Enough is held back that the last block is never a short one.
         while self._rows - self._surveyed > BLOCK_SAMPLES + 2 * MARGIN_ROWS:
             self._survey_until(self._surveyed + BLOCK_SAMPLES)
@@ -103,7 +106,7 @@ class Survey:
         rate_hz = float(f"{(centred @ centred) / (centred @ times_s):.9g}")
         check_lost(lost_count.sum(), rate_hz, self._path)
         jitter_s, start_s = float(np.median(jitters_s)), first_s - slots[0] / rate_hz
-        stamps_s = np.concatenate(self._kept_s) if self._kept_s else None
+        stamps_s = np.concatenate(self._kept_s or [[]])
         return Timeline(lost_before, lost_count.astype(int), slots, times_s, jitter_s, rate_hz, start_s, stamps_s)
 
     def _survey_until(self, stop: int) -> None:

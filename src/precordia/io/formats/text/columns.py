@@ -25,12 +25,13 @@ from precordia.io.formats.text.parsing import count_and_parse, parse_block, pars
 from precordia.io.formats.text.preamble import read_preamble
 from precordia.io.numbers import NumberFormat
 from precordia.io.separators import split
+from precordia.io.time_columns import is_clock
 from precordia.io.times import Calendar
 
 BLOCK_BYTES = 1 << 20
 ENDING_BYTES = 4096
 MAX_FOOTER_LINES = 20
-# More empty lines than this at the end of one column are missing samples.
+# More empty lines than this are missing samples: at the end of one column, or amid a table that has no clock.
 MAX_SPARE_LINES = 5
 PROBED_LINES = 60
 MAX_WORKERS, BLOCKS_A_WORKER = 4, 2
@@ -71,6 +72,7 @@ def open_columns(handle: BinaryIO, encoding: str, first_lines: Sequence[str], pa
     table.notes += preamble.notes
 
     def read(wanted: Sequence[Column]) -> Blocks:
+        table.is_clocked, table.empty_rows = any(is_clock(column, list(places)) for column in wanted), 0
         return table.read([places[column] for column in wanted])
 
     return Contents(list(places), read, table.notes, preamble.start_time, preamble.title)
@@ -78,7 +80,10 @@ def open_columns(handle: BinaryIO, encoding: str, first_lines: Sequence[str], pa
 
 @dataclass
 class _Table:
-    """`small` holds the cells seen of columns that began below 1,000, in which a later `1.200` may be 1200."""
+    """`small` holds the cells seen of columns that began below 1,000, in which a later `1.200` may be 1200.
+
+    `empty_rows` counts the rows of empty cells since the last sample.
+    """
 
     handle: BinaryIO
     encoding: str
@@ -87,6 +92,8 @@ class _Table:
     small: dict[int, list[str]]
     path: Source
     notes: list[str] = field(default_factory=list)
+    is_clocked: bool = False
+    empty_rows: int = 0
 
     def read(self, places: Sequence[int]) -> Blocks:
         line, separator, width = self.layout.first_line + 1, self.layout.separator, len(self.layout.names)
@@ -96,7 +103,7 @@ class _Table:
             if block:
                 spellings = self._spellings_at(places)
                 parsed = (ahead if assumed == spellings else parse_block(block, separator, width, spellings)) or []
-                if not parsed or self._shows_marks(places, parsed):
+                if not parsed or self.empty_rows or self._shows_marks(places, parsed):
                     parsed = self._parse(block, places, line)
                 yield parsed
                 line += line_count
@@ -189,11 +196,13 @@ class _Table:
         return parsed
 
     def _rows(self, block: bytes, first_line: int) -> dict[int, list[str]]:
-        """The cells by line number, without comments, empty rows of a table, or the header said again."""
-        names, rows = self.layout.names, {}
+        """The cells by line number, without comments, spacing, or the header said again."""
+        names = self.layout.names
+        rows: dict[int, list[str]] = {}
         for number, line in enumerate(block.decode(errors="replace").split("\n")[:-1], first_line):
             cells = split(TRAILING_COMMENT.sub("", line) if "#" in line else line, self.layout.separator)
             is_header = any(cells) and cells == self.layout.last_names[: len(cells)]
+            self.empty_rows += len(names) > 1 and len(cells) > 1 and not any(cells)
             if is_header or is_comment(line) or (len(names) > 1 and not any(cells)):
                 continue
             if cells[0].endswith("="):
@@ -207,7 +216,9 @@ class _Table:
                     f"it has {len(cells)} cells where the other rows have {len(names)}. Correct or delete that row.",
                     place=f"{self.path}, line {number:,}",
                 )
-            rows[number] = cells
+            if self.empty_rows > MAX_SPARE_LINES and not self.is_clocked:
+                rows |= {empty: [] for empty in range(number - self.empty_rows, number)}
+            rows[number], self.empty_rows = cells, 0
         return rows
 
 

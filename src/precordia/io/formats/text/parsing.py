@@ -53,7 +53,7 @@ def _cut_by_reader(block: bytes, is_quoted: bool, separator: str, width: int, fo
     except pa.ArrowInvalid:
         return None
     if width > 1 and table[0].null_count and re.search(rb"(?m)^[%s]+\r?$" % separator.encode(), block):
-        return None  # A row of empty cells is no sample.
+        return None  # A row of empty cells may be no sample.
     return [column if pa.types.is_string(column.type) else to_floats(column) for column in table.columns]
 
 
