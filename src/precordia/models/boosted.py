@@ -159,13 +159,15 @@ def grow_forest(
 
 def _clear_small_leaves(booster: Any, rounds: int, codes: Floats, rows: TrainingRows, train: Ints) -> bool:
     """Set to 0 any leaf of too few patients. LightGBM's own limit counts rows, and those only roughly."""
-    if rows.has_repeats:
-        leaves, patient = booster.predict(codes[train], 0, rounds, pred_leaf=True, num_threads=1), rows.patient[train]
-        visits = (np.unique(tree * np.int64(rows.n_patients) + patient) for tree in leaves.reshape(len(train), -1).T)
-        counts: list[Any] = [np.bincount(pairs // rows.n_patients) for pairs in visits]
-    else:
-        counts = [line.split() for line in re.findall(r"\nleaf_count=(.*)", booster.model_to_string(rounds))]
-    small = [(tree, leaf) for tree, held in enumerate(counts) for leaf, n in enumerate(held) if int(n) < MIN_PATIENTS]
+    counts = [line.split() for line in re.findall(r"\nleaf_count=(.*)", booster.model_to_string(rounds))]
+    patient = rows.patient[train]
+    rows_of_too_few = np.sort(np.bincount(patient))[1 - MIN_PATIENTS :].sum()
+    small = [
+        (tree, leaf) for tree, held in enumerate(counts) for leaf, n in enumerate(held) if int(n) <= rows_of_too_few
+    ]
+    if small and rows.has_repeats:
+        leaves = booster.predict(codes[train], 0, rounds, pred_leaf=True, num_threads=1).reshape(len(train), -1)
+        small = [(tree, leaf) for tree, leaf in small if len(set(patient[leaves[:, tree] == leaf])) < MIN_PATIENTS]
     for tree, leaf in small:
         booster.set_leaf_output(tree, leaf, 0.0)
     return bool(small)
