@@ -70,11 +70,12 @@ def test_a_rate_is_less_sure_where_the_folds_thresholds_disagree():
     assert straying.low < 0.3 < 0.7 < straying.high
 
 
-def test_precision_has_no_interval_where_few_are_called_positive():
+def test_precision_has_no_interval_where_few_are_cases_or_called_positive():
     codes = (np.arange(300) % 10 == 0).astype(int)
     few, many = (scored(np.where(np.arange(300) < called, 0.6, 0.1), codes) for called in (3, 60))
     assert (interval(few.scores["precision"]), has_interval(many.scores["precision"])) == ("0.33", True)
     assert not has_interval(many.gain_over(few)["precision"])
+    assert not has_interval(scored(np.where(np.arange(60) < 20, 0.6, 0.1), codes[:60]).scores["precision"])
 
 
 def test_conformal_sets_keep_each_class_and_seldom_both():

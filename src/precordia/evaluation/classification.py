@@ -101,7 +101,7 @@ class Classification:
         if self.n_classes == 2:
             others, cases = labels.patient_counts
             n_called = cases * scores["sensitivity"].value + others * (1 - scores["specificity"].value)
-            if n_called < MIN_CALLED_FOR_PRECISION:
+            if min(n_called, cases) < MIN_CALLED_FOR_PRECISION:
                 scores["precision"] = replace(scores["precision"], low=0.0, high=1.0)
         return scores
 

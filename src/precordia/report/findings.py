@@ -44,7 +44,7 @@ def audit_page(audit: Any) -> str:
 
 
 def audit_summary(findings: Sequence[Finding], notes: Sequence[str], folder: Path) -> str:
-    lines = [] if findings else ["The audit found nothing.", ""]
+    lines = [] if findings else ["The audit found nothing. It cannot see what the cohort does not record.", ""]
     for finding in findings:
         said = [finding.message, *([finding.remedy.for_command_line()] if finding.remedy else [])]
         lines += [finding.code + (f" ({finding.target})" if finding.target else ""), bullets(said), ""]
