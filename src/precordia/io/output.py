@@ -127,7 +127,9 @@ def to_json(value: Any, indent: int | None = 2) -> str:
 
 def plain(value: Any) -> Any:
     """Dataclasses and NumPy values as JSON's own types, with NaN as null."""
-    if type(value) is str:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or type(value) in (str, int):
         return value
     if type(value) is dict:
         return {str(key): plain(item) for key, item in value.items()}
@@ -139,7 +141,7 @@ def plain(value: Any) -> Any:
         return plain(dict(value))
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return value
 
 
 def defused(texts: pd.Series) -> pd.Series:

@@ -57,9 +57,11 @@ def window_table(cohort: Cohort, runner: Runner, window_s: float | None, step_s:
             "windows need PPG or BCG recordings.", Remedy("Ask for visits", "per", "visit"), place=cohort.name
         )
     lengths = {name: value for name, value in {"window_s": window_s, "step_s": step_s}.items() if value is not None}
-    tables = runner.map(partial(_windows, lengths), recordings, "Analysing recordings")
-    visits = np.repeat(cohort.visits.of_row[rows], [len(table) for table in tables])
-    windows = pd.concat(tables, ignore_index=True)
+    reasons, tables = zip(*runner.map(partial(_windows, lengths), recordings, "Analysing recordings"), strict=True)
+    owner = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    files = [source.source if isinstance(source.source, str) else None for source in recordings]
+    sources = pd.DataFrame({"file": files, "reason": reasons}, dtype="str").iloc[owner].reset_index(drop=True)
+    visits, windows = cohort.visits.of_row[rows][owner], sources.join(pd.concat(tables, ignore_index=True))
     if "start_time" in windows and windows["start_time"].dtype == object:
         # Several time zones, or times with and without a date, have no type in common but text.
         windows["start_time"] = windows["start_time"].astype("str")
@@ -73,7 +75,7 @@ def _described(cohort: Cohort) -> pd.DataFrame:
     return ids.join(cohort.visit_table.drop(columns=list(ids), errors="ignore"))
 
 
-def _windows(lengths: dict[str, float], source: RecordingSource) -> pd.DataFrame:
+def _windows(lengths: dict[str, float], source: RecordingSource) -> tuple[str | None, pd.DataFrame]:
     modality, windows = modality_of(source.kind), pd.DataFrame(index=[0])
     try:
         data = modality.read(source)
@@ -86,8 +88,5 @@ def _windows(lengths: dict[str, float], source: RecordingSource) -> pd.DataFrame
         reason = analysis.quality.reason
         if isinstance(analysis, WaveformAnalysis) and len(analysis.windows):
             windows = analysis.windows
-    windows = windows.rename(
-        columns=lambda name: name if name.startswith(("start_", "end_")) else f"{source.kind}.{name}"
-    )
-    file = source.source if isinstance(source.source, str) else None
-    return pd.DataFrame({"file": file, "reason": reason}, windows.index, dtype="str").join(windows)
+    names = [name if name.startswith(("start_", "end_")) else f"{source.kind}.{name}" for name in windows]
+    return reason, windows.set_axis(names, axis=1)
