@@ -119,7 +119,7 @@ def names_readings(label: str) -> bool:
 
 def names_cart_export(text: str) -> bool:
     """Whether a file's first lines name oxygen uptake and carbon dioxide output, and no waveform."""
-    if "O2" not in text and "o2" not in text and "\u2082" not in text:
+    if "O" not in text and "o" not in text:
         return False
     gases = {carbon.lower() for carbon in CART_GASES.findall(text.replace("_", " "))}
     return len(gases) == 2 and not any(SIGNALS[kind].search(text.lower()) for kind in ("ppg", "bcg"))
