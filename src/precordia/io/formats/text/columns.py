@@ -98,6 +98,8 @@ class _Table:
     def read(self, places: Sequence[int]) -> Blocks:
         line, separator, width = self.layout.first_line + 1, self.layout.separator, len(self.layout.names)
         parsed: list[Floats] = []
+        # Until glibc has freed a large buffer, it returns each block's memory to the system and faults it in again.
+        np.empty(16 * BLOCK_BYTES, np.uint8)
         blocks = _mapped_ahead(partial(self._parse_ahead, places), self._blocks())
         for block, assumed, line_count, ahead, unfinished in blocks:
             if block:
