@@ -174,6 +174,7 @@ def test_every_count_is_of_the_people_who_were_resampled(shown_by, tmp_path):
     assert "with 100 patients at 298 visits," in scored["verdict"]["sentences"][0]
     assert scored["model"]["auroc"]["value"] == pytest.approx(named.value)
     assert scored["model"]["auroc"] == pytest.approx(vars(named), abs=0.01)
+    assert "and 94 more)" in pc.score(rows.assign(fold=rows.index % 3), "y", "p").findings[0].message
     assert "298 patients" not in (pc.save(result, tmp_path) / "report.html").read_text(encoding="utf-8")
 
 

@@ -81,6 +81,7 @@ def audit_split(cohort: Cohort, groups: Ints, split: UserSplit, mended: str = ""
         return []
     n_people, n_copies = (count_distinct(visits.person[among]) for among in (is_person, is_group & ~is_person))
     ids = sorted(set(visits.patients[is_group].tolist()), key=id_key)
+    one_each = visits.patients[is_group][np.unique(visits.person[is_group], return_index=True)[1]]
     where = "on both sides" if split.is_fixed else "in more than one fold"
     causes = [
         *([f"{n_people} {'has' if n_people == 1 else 'have'} rows {where}"] if n_people else []),
@@ -89,7 +90,7 @@ def audit_split(cohort: Cohort, groups: Ints, split: UserSplit, mended: str = ""
     n_patients = count_distinct(visits.person)
     message = (
         f"The split '{split.text}' divides patients: of {n_patients}, {' and '.join(causes)} "
-        f"({listing(ids, IDS_IN_A_MESSAGE)}). "
+        f"({listing(sorted(one_each.tolist(), key=id_key), IDS_IN_A_MESSAGE)}). "
     ) + (mended or "A model can recognise them, so the scores overstate how it does on new patients.")
     evidence = DivisionEvidence(split.text, n_people, n_copies, n_patients)
     return [Finding("patient-divided", message, None, split.columns, tuple(ids), evidence, is_closed=bool(mended))]

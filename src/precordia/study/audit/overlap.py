@@ -61,6 +61,7 @@ def overlap_with(model: Model, sample: Sample, results: Collection[TargetResult]
         error = np.abs(held.task.residuals(held.predicted[0, scored], labels, scored)).sum(axis=1)
         rank = pd.Series(error).groupby(labels.codes[scored]).rank(pct=True).to_numpy()
         apparent, honest = _apparent_and_honest(model, result)
+        # For a model that memorises, from 2 for the best fitted to just over 0 for the worst.
         weights[scored] += np.clip((apparent - honest) / MEMORISING_OPTIMISM, 0, 1) * (1 - 1.99 * rank) / len(results)
     return model.sketch.overlap(sample.observed, visits, sample.labels[0].groups, weights[visits])
 

@@ -12,7 +12,7 @@ def blind_spots(sample: Sample, labels: Labels) -> dict[str, str]:
     """As `StudyResult.unchecked` holds them. They are so of most cohorts, and change no verdict's tone."""
     cohort, columns = sample.cohort, sample.intake.schema.columns
     gaps = {
-        "whether an input follows from the outcome, unless its name or its strength shows that": any(
+        "whether an input follows from the outcome, beyond what names and values show": any(
             column.role not in DEMOGRAPHIC_ROLES for column in columns
         ),
         "whether one person is in the table twice, with different data": True,
