@@ -1,20 +1,29 @@
 """CPET against known values, and the default study's scores over seeds: python -m benchmarks.accuracy.cpet"""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
+import precordia as pc
 from benchmarks.harness import data_folder
+from benchmarks.threshold_training import marked_tests
 from precordia import cpet
 from precordia.core.errors import UnusableRecordingError
 from precordia.core.runner import Runner
 from precordia.cpet.data import GASES
+from precordia.cpet.devices import with_gain_error
 from precordia.cpet.features import physiology
 from precordia.datasets.cohorts import read_cohort
+from precordia.evaluation.shift import MIN_BATCH
 from precordia.papers.bench import Bench
 from precordia.papers.request import Request
 
 N_SEEDS = 10
+STOPS = (0.4, 0.55, 0.7, 0.85)
+TARGETS = {"cpet-duke": "disease", "cpet-hf-ms": "heart_failure"}
 KNOWN = (
     ("ramp_cosmed.xlsx", "peak_vo2_ml_min", 3514),
     ("ramp_cosmed.xlsx", "peak_vo2_ml_kg_min", 45.8),
@@ -64,6 +73,10 @@ def main() -> None:
             f"| {refused.sum()} |"
         )
 
+    cohorts = {name: _tests_of(name, target) for name, target in TARGETS.items()}
+    leaks([*(test for rows in cohorts.values() for test in rows["cpet"]), *(each.test for each in marked_tests())])
+    decisions(cohorts)
+
     print("\n| Cohort | Inputs | AUROC | Accuracy | Balanced accuracy |\n|---|---|---|---|---|")
     for cohort, settings in STUDIES:
         benches = (
@@ -72,6 +85,65 @@ def main() -> None:
         scores = [each.default(each.labels[0]).values(["auroc", "accuracy", "balanced_accuracy"]) for each in benches]
         means = " | ".join(f"{mean:.3f}" for mean in np.mean([list(each.values()) for each in scores], axis=0))
         print(f"| `{cohort}` | {'`--inputs cpet`' if settings else 'default'} | {means} |")
+
+
+def leaks(tests: list[cpet.ExerciseTest]) -> None:
+    """Each test with its gases lowered from 30, 60, 150 and 300 s before the end of its exercise."""
+    print("\n| Leak | Tests | Refused | Named | Missed, peak VO2 within 5% | Missed, and lower |\n" + "|---" * 6 + "|")
+    sound = [cpet.analyze(test) for test in tests]
+    print(f"| None | {len(sound)} | {sum(not each.quality.usable for each in sound)} | ", end="")
+    print(f"{sum(bool(each.basis.leak) for each in sound)} | | |")
+    for lost in (0.1, 0.15, 0.25, 0.45):
+        outcomes = [
+            _outcome_of_leak(test, analysis, lost, before_s)
+            for test, analysis in zip(tests, sound, strict=True)
+            for before_s in (30, 60, 150, 300)
+            if before_s < analysis.features["exercise_s"] - 45
+        ]
+        shares = " | ".join(f"{share:.0%}" for share in np.bincount(outcomes, minlength=4) / len(outcomes))
+        print(f"| {lost:.0%} | {len(outcomes)} | {shares} |", flush=True)
+
+
+def _outcome_of_leak(test: cpet.ExerciseTest, sound: cpet.ExerciseAnalysis, lost: float, before_s: float) -> int:
+    kept = np.where(test.time_s > sound.basis.end_s - before_s, 1 - lost, 1)
+    leaking = cpet.analyze(test.with_columns(**{gas: test[gas] * kept for gas in GASES}))
+    is_close = leaking.features["peak_vo2_ml_min"] >= 0.95 * sound.features["peak_vo2_ml_min"]
+    return 0 if not leaking.quality.usable else 1 if leaking.basis.leak else 2 if is_close else 3
+
+
+def decisions(cohorts: dict[str, pd.DataFrame]) -> None:
+    """Of models that saw the other half of `cpet-duke`. Every test is binned to that cart's 15 s."""
+    answers = []
+    for half in (0, 1):
+        model = pc.run_study(cohorts["cpet-duke"][1 - half :: 2], "ill", repeats=1, jobs=1).model
+        for name, rows in cohorts.items():
+            new = _changed(rows[half::2], partial(cpet.binned, bin_s=15))
+            given = [("as recorded", new), ("flow 5% too low", _changed(new, partial(with_gain_error, gain=0.95)))]
+            given += [("stopped early", _changed(new[~new["ill"]], partial(_cut, share=share))) for share in STOPS]
+            for title, part in given:
+                alone = [part[start : start + MIN_BATCH - 1] for start in range(0, len(part), MIN_BATCH - 1)]
+                predicted = pd.concat(model.predict(batch, jobs=1) for batch in alone)
+                answers.append(predicted.assign(cohort=name, tests=title, ill=part["ill"].to_numpy()))
+    joined = pd.concat(answers, ignore_index=True)
+    print(pd.crosstab([joined["cohort"], joined["tests"], joined["ill"]], joined["decision"]))
+
+
+def _changed(rows: pd.DataFrame, change: Callable[[cpet.ExerciseTest], cpet.ExerciseTest]) -> pd.DataFrame:
+    return rows.assign(cpet=[*map(change, rows["cpet"])])
+
+
+def _tests_of(name: str, target: str) -> pd.DataFrame:
+    cohort = read_cohort(name)
+    rows = cohort.visit_table.iloc[cohort.visits.of_row[list(cohort.recording_rows)]].reset_index(drop=True)
+    rows = rows.rename(columns={"height_cm": "height", "weight_kg": "weight"})
+    subjects = rows.filter(["age", "sex", "height", "weight"]).to_dict("records")
+    tests = [cpet.read(each.source, **subject) for each, subject in zip(cohort.recordings, subjects, strict=True)]
+    return pd.DataFrame({"patient": rows.index, "ill": rows[target].astype(int) > 0}).assign(cpet=tests)
+
+
+def _cut(test: cpet.ExerciseTest, share: float) -> cpet.ExerciseTest:
+    start_s, end_s = cpet.analyze(test).exercise.time_s[[0, -1]]
+    return test.rows(test.time_s <= start_s + share * (end_s - start_s))
 
 
 def _moves_without_recovery(test: cpet.ExerciseTest, kept: tuple[str, ...]) -> list[float]:

@@ -38,17 +38,22 @@ def study(rows, inputs=("ppg", *DEMOGRAPHICS), **settings):
     return pc.run_study(rows, TARGET, inputs=list(inputs), repeats=1, **settings)
 
 
-def refused_alone(model, rows):
-    """Of the recordings that can be analysed, the shares refused, and refused or doubted.
-
-    They go in batches too small to be judged as batches.
-    """
+def alone(model, rows):
+    """The forced answers for the recordings that can be analysed, in batches too small to be judged as batches."""
     rows = rows.assign(patient=range(len(rows)), age=rows["age"].fillna(55))
     batches = [rows[start : start + MIN_BATCH - 1] for start in range(0, len(rows), MIN_BATCH - 1)]
-    answers = pd.concat(map(model.predict, batches))
-    is_shifted, is_doubted = answers["reason"].str.startswith("shift"), answers["reason"].str.contains("another device")
-    is_analysed = is_shifted | (answers["decision"] != "refused")
-    return np.array([is_shifted[is_analysed].mean(), (is_shifted | is_doubted)[is_analysed].mean()])
+    answers = pd.concat(model.predict(batch, accept_shift=True) for batch in batches)
+    return answers.assign(is_high=rows["sbp"].to_numpy() >= 120).query("decision != 'refused'")
+
+
+def report_alone(name, given, answers):
+    is_refused = answers["reason"].str.contains("despite this: shift")
+    is_doubted = answers["reason"].str.contains("may come from another device") & ~is_refused
+    decided = answers["decision"].isin(["positive", "negative"])
+    is_wrong = decided & ((answers["decision"] == "positive") != answers["is_high"])
+    wrong = [f"{is_wrong[rows].sum()} of {decided[rows].sum()}" for rows in (is_doubted, ~is_doubted & ~is_refused)]
+    shares = f"{is_refused.mean():.1%} | {is_doubted.mean():.1%}"
+    print(f"| `{name}` | {given} | {len(answers)} | {shares} | {' | '.join(wrong)} |", flush=True)
 
 
 def disguised(rows, rate_hz, duration_s):
@@ -68,19 +73,16 @@ def auroc(model, rows):
 
 
 def refusals(name, rows, others, duration_s):
-    """Three models, each on two thirds of the patients. The first is given the others, as they are and disguised."""
+    """Three models, each on two thirds of the patients. The first is given the others, disguised."""
     patients, rate_hz = pd.factorize(rows["patient"])[0], round(rows["ppg"][0].rate_hz)
     splits = patient_splits(patients, np.zeros_like(patients), 3, 0)
     models = [study(rows.iloc[train], ["ppg"], model="linear", all_visits=True).model for train, _ in splits]
-    shares = [refused_alone(model, rows.iloc[test]) for model, (_, test) in zip(models, splits, strict=True)]
-    print("| `{}` | its own, held out | {:.1%} | | {:.1%} |".format(name, *np.mean(shares, axis=0)))
+    held_out = [alone(model, rows.iloc[test]) for model, (_, test) in zip(models, splits, strict=True)]
+    report_alone(name, "its own, held out", pd.concat(held_out))
     for other, given in others.items():
         if other != name:
-            given = given.sample(N_LONE, random_state=0)
-            plain, resampled = (
-                refused_alone(models[0], lone) for lone in (given, disguised(given, rate_hz, duration_s))
-            )
-            print(f"| `{name}` | `{other}` | {plain[0]:.0%} | {resampled[0]:.0%} | {resampled[1]:.0%} |", flush=True)
+            lone = disguised(given.sample(N_LONE, random_state=0), rate_hz, duration_s)
+            report_alone(name, f"`{other}`", alone(models[0], lone))
 
 
 def transfers(name, trained_on, others):
@@ -116,11 +118,12 @@ def main():
     rhythm = from_folder("ppg-rhythm", 5)
     rhythm = rhythm.assign(sbp=np.resize([110, 130], len(rhythm)), visit=range(len(rhythm)))
     cohorts = {"ppg-bp": home, "ppg-fourwave": red, "ppg-icu": icu, "ppg-rhythm": rhythm}
-    print(
-        "| Model of | Lone recordings of | Refused | At its rate: refused | refused or doubted |\n|---|---|--:|--:|--:|"
-    )
+    wrist = from_folder("ppg-aurora", patient=lambda table: table.index, visit=1)
+    others = {"ppg-fourwave": red, "ppg-icu": icu, "ppg-aurora": wrist}
+    print("| Model of | Given | Recordings | Refused | Doubted | Doubted: wrong | Passed: wrong |")
+    print("|---" * 7 + "|")
     for name, rows in cohorts.items():
-        refusals(name, rows, {"ppg-fourwave": red, "ppg-icu": icu}, 2.1 if name == "ppg-bp" else 10)
+        refusals(name, rows, others, 2.1 if name == "ppg-bp" else 10)
 
     print("\n| Trained on | Scored on | Default | `--portable` | Demographics alone |\n|---|---|--:|--:|--:|")
     from_home, _ = transfers("`ppg-bp`", home, fourwave)

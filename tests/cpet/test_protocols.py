@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from precordia import cpet
 from precordia.core.errors import UnusableRecordingError
 from precordia.cpet.data import EXERCISE, GASES
-from precordia.cpet.features import physiology
+from precordia.cpet.features import peak_doubts, physiology
 
 REST, RAMP, RECOVERY = np.zeros(120), np.linspace(0, 200, 600), np.zeros(180)
 STEPS = np.repeat([40, 80, 120, 160, 200], 180)
@@ -232,12 +232,19 @@ def test_a_heart_rate_that_sticks_or_is_lost_costs_what_needs_that_part(fault, l
     assert np.isnan(physiology(test, cpet.analyze(test)).values[0, 4]) == ("peak_hr_bpm" in lost)
 
 
+def test_a_heart_rate_that_stands_still_for_the_last_minute_is_qualified():
+    tests = stuck(PATIENT, "hr_bpm", from_s=660, to_s=720), PATIENT
+    notes = [" ".join(cpet.analyze(test).quality.notes) for test in tests]
+    assert ["peak may be higher" in text for text in notes] == [True, False]
+
+
 def test_a_paced_rate_is_named_in_a_note_and_still_reaches_the_model():
     paced = PATIENT.with_columns(hr_bpm=np.where(PATIENT.time_s == 570, 109, PATIENT["hr_bpm"].clip(max=110)))
     analysis = cpet.analyze(paced)
     assert "chronotropic_index" in analysis.unmeasured
     assert any("stays at 110" in note and "paced" in note for note in analysis.quality.notes)
     assert physiology(paced, analysis).values[0, 4] == pytest.approx(110)
+    assert list(peak_doubts(paced, analysis)) == ["heart-rate"]
 
 
 @pytest.mark.parametrize("recovery_s", [60, 180])
@@ -298,6 +305,7 @@ def test_a_ramp_that_resumes_where_it_stopped_is_one_test(at_s, pause, row_s):
     analysis = cpet.analyze(cpet.binned(cycling(REST, RAMP[:at_s], pause, RAMP[at_s:], RECOVERY), row_s))
     assert analysis.features["exercise_s"] == pytest.approx(580 + len(pause), abs=50)
     assert analysis.vt1.vo2_ml_min == pytest.approx(1400, rel=0.1)
+    assert analysis.basis.leak is None
 
 
 def test_the_rer_of_a_pause_is_no_maximal_effort():
@@ -311,8 +319,33 @@ def test_the_rer_of_a_pause_is_no_maximal_effort():
 @pytest.mark.parametrize("kept", [0.5, 0.7])
 def test_a_mask_that_slips_before_the_peak_gives_no_values(kept, has_load):
     test = cycling(REST, RAMP, RECOVERY, has_load=has_load)
-    leaking = test.with_columns(**{gas: test[gas] * np.where(test.time_s > 580, kept, 1) for gas in GASES})
-    assert "leak" in cpet.analyze(leaking).quality.reason
+    assert "leak" in cpet.analyze(with_leak(test, kept, 580)).quality.reason
+
+
+def with_leak(test, kept, from_s, to_s=np.inf):
+    share = np.where((test.time_s > from_s) & (test.time_s < to_s), kept, 1)
+    return test.with_columns(**{gas: test[gas] * share for gas in GASES})
+
+
+@with_and_without_load
+@pytest.mark.parametrize(("kept", "from_s"), [(0.85, 420), (0.85, 570), (0.75, 360), (0.8, 660)])
+def test_a_smaller_or_earlier_leak_is_named_and_grades_nothing(kept, from_s, has_load):
+    test = cpet.read(cycling(REST, RAMP, RECOVERY, has_load=has_load), **PATIENT.subject)
+    analysis = cpet.analyze(test := with_leak(test, kept, from_s), fev1=3)
+    assert "leak" in analysis.headline
+    assert {"peak_vo2_pct_wasserman", "breathing_reserve_pct"} <= analysis.unmeasured.keys()
+    assert analysis.basis.leak.time_s == pytest.approx(from_s, abs=10)
+    assert analysis.basis.leak.lost_share == pytest.approx(1 - kept, abs=0.04)
+    assert not analysis.quality.usable or "leak" in peak_doubts(test, analysis)
+
+
+def test_a_gross_leak_gives_no_values_though_vo2_climbs_past_it():
+    assert "leak" in cpet.analyze(with_leak(PATIENT, 0.6, 330)).quality.reason
+
+
+def test_a_leak_that_was_sealed_and_a_load_that_eased_leave_the_peak_graded():
+    eased = cycling(REST, RAMP[:400], RAMP[330:], RECOVERY, has_load=False, lag_s=10)
+    assert [cpet.analyze(test).basis.leak for test in (with_leak(PATIENT, 0.8, 400, 550), eased)] == [None, None]
 
 
 def test_a_transplanted_heart_that_speeds_up_in_recovery_is_no_leak():

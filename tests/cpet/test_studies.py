@@ -74,7 +74,7 @@ def test_after_an_early_stop_a_numbers_interval_still_holds_it(table):
 def test_a_model_of_a_submaximal_protocol_decides_on_such_tests(table):
     rows = stopped_early(table).assign(ill=table["grade"] == "poor").drop(columns="grade")
     answers = pc.run_study(rows, "ill", inputs=["cpet"], repeats=1, jobs=1).model.predict(rows)
-    assert "negative" in set(answers["decision"]) or "positive" in set(answers["decision"])
+    assert {"negative", "positive"} & set(answers["decision"])
     assert not answers["reason"].str.contains("submaximal").any()
 
 

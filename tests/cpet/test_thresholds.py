@@ -26,8 +26,15 @@ def test_the_interval_takes_in_a_low_and_gentle_first_threshold():
     vo2 = test["vo2_ml_min"]
     vco2 = 0.93 * vo2 - 40 + 0.3 * np.maximum(vo2 - 720, 0) + 0.4 * np.maximum(vo2 - 1260, 0)
     ve = 3 + 0.027 * vco2 * (1 + np.maximum(vo2 - 1260, 0) / 2000)
-    low, high = cpet.analyze(test.with_columns(vco2_ml_min=vco2, ve_l_min=ve)).vt1.interval_vo2_ml_min
+    analysis = cpet.analyze(test.with_columns(vco2_ml_min=vco2, ve_l_min=ve))
+    low, high = analysis.vt1.interval_vo2_ml_min
     assert low < 720 < high
+    assert f"VT1 may lie as low as {low:.0f}" in " ".join(analysis.quality.notes)
+
+
+def test_a_threshold_at_the_very_end_may_not_have_been_reached():
+    notes = [" ".join(cpet.analyze(TEST.rows(TEST.time_s < end_s)).quality.notes) for end_s in (490, 600)]
+    assert ["VT1 may not have been reached" in text for text in notes] == [True, False]
 
 
 def test_a_test_that_stops_early_has_only_what_it_reached():
@@ -43,7 +50,9 @@ def test_no_second_threshold_lies_at_a_low_rer():
 
 def test_each_threshold_has_intervals_of_its_heart_rate_and_power():
     first = cpet.analyze(TEST).to_dict()["thresholds"]["vt1"]
-    for key, truth in {"time_s": 425, "vo2_ml_min": 1392, "hr_bpm": 121, "power_w": 108}.items():
+    truths = {"time_s": 425, "vo2_ml_min": 1392, "vo2_ml_kg_min": 17.8, "pct_peak_vo2": 58}
+    truths |= {"hr_bpm": 121, "power_w": 108}
+    for key, truth in truths.items():
         low, high = first["interval"][key]
         assert low < min(truth, first[key]) <= max(truth, first[key]) < high
 

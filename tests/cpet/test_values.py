@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import precordia as pc
 from precordia import cpet
 from precordia.core.errors import InputError
 from precordia.cpet import norms
@@ -161,6 +162,25 @@ def test_breathing_reserve_comes_from_the_mvv_or_else_the_fev1():
         for given in ({"fev1": "3,0 L"}, {"fev1": 3, "mvv": 100})
     ]
     assert reserves == pytest.approx([100 * (1 - peak_ve / 120), 100 - peak_ve])
+
+
+@pytest.mark.parametrize(
+    ("preamble", "mvv_l_min"),
+    [
+        ("FEV1 (l):,3.0\nMVV (l/min):,0", 120),
+        ("FEV1,3000,mL", 120),
+        ("FEV1: 3 L\nMVV,100", 100),
+        ("FEV1 % pred,82", np.nan),
+        (",Predicted,Measured\nFEV1 (L),3.9,3.0", np.nan),
+        ("FEV1,82", np.nan),
+    ],
+)
+def test_a_folder_takes_lung_function_from_each_export_that_leaves_no_doubt_of_it(preamble, mvv_l_min, tmp_path):
+    (tmp_path / "a.csv").write_text(f"{preamble}\n{TEST.to_frame().to_csv(index=False)}")
+    reserve = pc.features(tmp_path, kind="cpet", jobs=1)["breathing_reserve_pct"].item()
+    assert reserve == pytest.approx(100 * (1 - VALUES["peak_ve_l_min"] / mvv_l_min), nan_ok=True)
+    given = cpet.analyze(tmp_path / "a.csv", fev1=2).features["breathing_reserve_pct"]
+    assert given == pytest.approx(100 * (1 - VALUES["peak_ve_l_min"] / 80))
 
 
 def test_end_tidal_co2_and_saturation_are_taken_at_their_times():

@@ -104,7 +104,7 @@ def test_another_scale_keeps_its_probability_but_gets_no_decision_unless_forced(
     assert forced["decision"].tolist() == plain["decision"].tolist()
     assert forced["reason"].str.contains("forced").all()
     assert scaled["probability"].tolist() == pytest.approx(plain["probability"].tolist(), abs=1e-4)
-    assert scaled["reason"].str.contains(r"may come from another device \(.*wave height \d\d").all()
+    assert scaled["reason"].str.contains(r"may come from another device.*wave height \d\d").all()
     assert set(scaled["meaning"]) == {""} != set(plain["meaning"])
     assert not plain["reason"].str.contains("device").any()
 
@@ -136,6 +136,14 @@ def test_a_few_dozen_patients_are_enough_to_doubt_another_scale():
         traits[:20, list(TRAITS).index("height_db")] += 60
         n_doubted += len(unknown_devices(devices_of(traits[20:]), showing(traits[:20]), "ppg"))
     assert n_doubted / 400 > 0.9
+
+
+def test_a_device_that_is_near_the_limit_in_shape_and_in_scale_is_doubted_and_few_of_the_models_own():
+    traits = np.random.default_rng(0).normal(0, 10, (700, len(TRAITS)))
+    traits[:100, -5:] += 23
+    mismatches = unknown_devices(devices_of(traits[500:]), showing(traits[:500]), "ppg")
+    assert sum(visit < 100 for visit in mismatches) >= 75
+    assert sum(visit >= 100 for visit in mismatches) <= 0.04 * 400
 
 
 def test_a_subgroup_is_no_shift_to_few_training_patients_with_many_features():

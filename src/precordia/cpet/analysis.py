@@ -1,6 +1,7 @@
 """From a test to its phases, its quality and its clinical values."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,17 @@ from precordia.core.analysis import Analysis, Quality
 from precordia.cpet.averaging import Averager, centred, highest, lowest
 from precordia.cpet.cleaning import without_errant_rows
 from precordia.cpet.columns import EQUIVALENT_RANGE
-from precordia.cpet.data import GASES, RECOVERY, ExerciseTest, clock
+from precordia.cpet.data import GASES, ExerciseTest, clock
+from precordia.cpet.leaks import leaks_after
 from precordia.cpet.measuring import Exercise
 from precordia.cpet.norms import CLASSES
 from precordia.cpet.phases import Phases, find_phases, most_resting_vo2_ml_min
 from precordia.cpet.protocols import Protocol, protocol_of
 from precordia.cpet.reading import read
-from precordia.cpet.sensors import find_faults, leaks_after, without_faults
+from precordia.cpet.sensors import find_faults, without_faults
 from precordia.cpet.settings import Typed, settings_of
 from precordia.cpet.thresholds import Threshold
-from precordia.cpet.values import FEATURES, heart_rate_and_power, measure
+from precordia.cpet.values import FEATURES, measure, values_at
 from precordia.io.files import Source
 
 MIN_EXERCISE_S = 60.0
@@ -62,18 +64,20 @@ class ExerciseAnalysis(Analysis):
 
     @property
     def headline(self) -> str:
-        return f"{super().headline}, {self.protocol.title}" if self.quality.usable else super().headline
+        if not self.quality.usable:
+            return super().headline
+        return f"{super().headline}, {self.protocol.title}{', but the mask may leak' if self.basis.leak else ''}"
 
     @property
     def conditions(self) -> dict[str, Any]:
         if not self.quality.usable:
             return {}
-        flags = {"graded": self.protocol.is_graded, "submaximal": self.is_submaximal}
+        flags = {"graded": self.protocol.is_graded, "submaximal": self.is_submaximal, "leak": bool(self.basis.leak)}
         return {"protocol": self.protocol.name, "ergometer": self.exercise.ergometer, **flags}
 
     @property
     def thresholds(self) -> dict[str, dict[str, Any] | None]:
-        """Each threshold's time, VO2, heart rate and power, their intervals, and who placed it."""
+        """Each threshold's time and the values at it, their intervals, and who placed it."""
         return {
             name: self._described(name, threshold) if threshold else None for name, threshold in self._by_name.items()
         }
@@ -83,16 +87,14 @@ class ExerciseAnalysis(Analysis):
         return {"vt1": self.vt1, "vt2": self.vt2}
 
     def _described(self, name: str, threshold: Threshold) -> dict[str, Any]:
-        values = {"time_s": threshold.time_s}
-        values |= {key: self.features[f"{name}_{key}"] for key in ("vo2_ml_min", "hr_bpm", "power_w")}
+        at_estimate = values_at(self.basis, threshold.time_s, threshold.vo2_ml_min)
+        # The features withhold a heart rate that is not believed.
+        values = {key: self.features.get(f"{name}_{key}", value) for key, value in at_estimate.items()}
         interval: dict[str, Any] | None = None
         if threshold.interval_s and threshold.interval_vo2_ml_min:
-            at_ends = np.transpose([heart_rate_and_power(self.basis, time_s) for time_s in threshold.interval_s])
-            ends = threshold.interval_s, threshold.interval_vo2_ml_min, *at_ends.tolist()
-            interval = {
-                key: [min(*pair, value), max(*pair, value)] if np.isfinite([*pair, value]).all() else None
-                for (key, value), pair in zip(values.items(), ends, strict=True)
-            }
+            at_ends = [*map(partial(values_at, self.basis), threshold.interval_s, threshold.interval_vo2_ml_min)]
+            spans = {key: [value, *(end[key] for end in at_ends)] for key, value in values.items()}
+            interval = {key: [min(span), max(span)] if np.isfinite(span).all() else None for key, span in spans.items()}
         measured = {key: value if np.isfinite(value) else None for key, value in values.items()}
         if interval:
             interval["time"] = list(map(clock, interval["time_s"] or ()))
@@ -126,6 +128,7 @@ class ExerciseAnalysis(Analysis):
             "protocol": self.protocol.name,
             "protocol_from": self.protocol.source,
             "submaximal": self.is_submaximal,
+            "leak": bool(self.basis.leak),
         }
         date = self.exercise.date and self.exercise.date.isoformat()
         added = {"date": date, "exercise": exercise, "thresholds": self.thresholds, "classes": self.classes}
@@ -149,7 +152,7 @@ def analyze(
     vt1, vt2
         A threshold placed by the reader, as "6:30" or in seconds on the file's clock; "none" removes it.
     fev1, mvv
-        In L and in L/min. Either gives the breathing reserve, and a measured MVV wins.
+        In L and in L/min. Either gives the breathing reserve, and a measured MVV wins. Both win over the file's.
 
     Examples
     --------
@@ -157,8 +160,9 @@ def analyze(
     >>> cpet.analyze(cpet.simulate(), vt1="6:30", fev1=3.4).vt1.placed_by
     'reader'
     """
-    settings = settings_of(vt1, vt2, fev1, mvv)
     test = read(test)
+    stated = test.lung_function if fev1 is None and mvv is None else {}
+    settings = settings_of(vt1, vt2, stated.get("fev1", fev1), stated.get("mvv", mvv))
     faults = find_faults(test)
     test = without_faults(test, faults)
     phases = find_phases(test)
@@ -171,6 +175,8 @@ def analyze(
         *(fault.note for fault in faults[:MAX_FAULT_NOTES]),
         f"The exercise's start comes from the {phases.start_from}, its end from the {phases.stop_from}.",
     ]
+    if stated:
+        notes.append(f"The breathing reserve comes from the file's {'MVV' if 'mvv' in stated else 'FEV1'}.")
     if highest(np.delete(centred(test), phases.bout)) > most_resting_vo2_ml_min(test):
         first, last = map(clock, exercise.time_s[[0, -1]])
         notes.append(f"The recording holds several bouts. The one from {first} to {last} was analysed.")
@@ -205,10 +211,10 @@ def _why_unusable(basis: Exercise) -> str | None:
     if np.isnan(averages.last("vo2_ml_min", LAST_GASES_S)) or _goes_on_without_gases(basis):
         return "gas values are missing at the end of the exercise, so its peak is unknown"
     peak_s = basis.trends.time_s[np.argmax(basis.trends.vo2)]
-    # What the gases show as the end may be only where the leak began.
-    working = test["phase"] != RECOVERY if phases.stop_from == "gases" else slice(phases.stop)
-    if leaks_after(test.rows(working), peak_s):
+    if leaks_after(test, phases, peak_s):
         return f"the gases fall after {clock(peak_s)} while the heart rate climbs, as in a leak, so the peak is unknown"
+    if basis.leak and basis.leak.is_gross:
+        return f"{basis.leak.cause}, so the peak is unknown"
     vo2_total, vco2_total, ve_total = (np.nansum(exercise[gas]) for gas in GASES)
     ratios = {"VE/VO2": (1000 * ve_total / vo2_total, EQUIVALENT_RANGE), "RER": (vco2_total / vo2_total, RER_RANGE)}
     for name, (ratio, (low, high)) in ratios.items():

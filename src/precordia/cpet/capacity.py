@@ -12,6 +12,7 @@ from precordia.cpet.thresholds import SETTLING_S
 
 # They compare a peak with what a maximal effort gives.
 OF_MAXIMAL_TESTS = ("peak_vo2_pct_friend", "peak_vo2_pct_wasserman", "weber_class", "chronotropic_index")
+OF_TIGHT_MASKS = ("peak_vo2_pct_friend", "peak_vo2_pct_wasserman", "weber_class", "breathing_reserve_pct")
 OF_GRADED_TESTS = ("ventilatory_class", "oues_ml_min")
 # VO2 follows a change of load by about this long, and at the end it may level off.
 VO2_LAG_S, WORK_SLOPE_SHARE = 45.0, 0.85
@@ -44,16 +45,23 @@ def is_ungraded(protocol: Protocol) -> bool:
 
 
 def withhold_grades(exercise: Exercise, values: Values) -> bool:
-    """Whether the effort was submaximal. Neither that nor an ungraded test shows what the patient can do."""
+    """Whether the effort was submaximal. Neither that, a leak nor an ungraded test shows what the patient can do."""
     is_submaximal = norms.is_submaximal(values.features)
+    if leak := exercise.leak:
+        values.notes.append(f"As {leak.cause}, the volumes after that may be too low, and capacity is not graded.")
+        _withhold_unless_best(values, leak.cause, *OF_TIGHT_MASKS)
     if is_ungraded(exercise.protocol):
         values.withhold(exercise.protocol.why_ungraded, *OF_MAXIMAL_TESTS, *OF_GRADED_TESTS)
     elif is_submaximal:
         reason = f"the effort was submaximal (RER {values['peak_rer']:.2f})"
         values.notes.append(f"As {reason}, the peak values are only lower bounds, and capacity is not graded.")
-        # More effort cannot better class A.
-        values.withhold(reason, *(name for name in OF_MAXIMAL_TESTS if (name, values[name]) != ("weber_class", 1)))
+        _withhold_unless_best(values, reason, *OF_MAXIMAL_TESTS)
     return is_submaximal
+
+
+def _withhold_unless_best(values: Values, reason: str, *names: str) -> None:
+    """A higher peak cannot better class A."""
+    values.withhold(reason, *(name for name in names if (name, values[name]) != ("weber_class", 1)))
 
 
 def _predicted(exercise: Exercise, values: Values) -> None:

@@ -18,6 +18,8 @@ GASES = ("vo2_ml_min", "vco2_ml_min", "ve_l_min")
 ERGOMETERS = ("cycle", "treadmill")
 MAX_DURATION_S = 4 * 3600
 SUBJECT_RANGES = {"age": (3, 115), "height": (80, 240), "weight": (12, 400)}
+# Names, their units and what is possible in them.
+LUNG_FUNCTION = {"fev1": ("L", 0.2, 9.0), "mvv": ("L/min", 8.0, 350.0)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +28,8 @@ class ExerciseTest:
 
     `columns` holds `time_s`, the three `GASES` and whatever else was recorded, such as `hr_bpm`. Its `phase`
     indexes `PHASES`. `subject` may hold age (years), sex ('female' or 'male'), height (cm) and weight (kg).
-    `dates` are the days that the file's test date can mean: 02/03/2024 has two.
+    `dates` are the days that the file's test date can mean: 02/03/2024 has two. `lung_function` may hold
+    the `fev1` (L) and `mvv` (L/min) that the file states.
     Rows are put in order of time, and those that share a stamp are averaged.
     """
 
@@ -35,6 +38,7 @@ class ExerciseTest:
     ergometer: str | None = None
     notes: tuple[str, ...] = ()
     dates: tuple[datetime.date, ...] = ()
+    lung_function: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if lacking := [name for name in ("time_s", *GASES) if name not in self.columns]:

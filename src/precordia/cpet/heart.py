@@ -5,7 +5,7 @@ import numpy as np
 from precordia.cpet import norms
 from precordia.cpet.averaging import FINAL_S, TREND_STEP_S, WINDOW_S, Averager, highest, lowest, running_median
 from precordia.cpet.cleaning import without_errant_rows
-from precordia.cpet.measuring import NO_REST, Exercise, Values, is_lost_at_end
+from precordia.cpet.measuring import ENDING_S, NO_REST, Exercise, Values, is_lost_at_end
 
 PEAK_WINDOW_S = 15.0
 # More than the best athletes reach, so the heart rate must be a dropout.
@@ -38,6 +38,9 @@ def measure_heart(exercise: Exercise, values: Values) -> bool:
         index = norms.chronotropic_index(peak_bpm, resting_bpm, age)
         values.put("needs the age and a resting heart rate", chronotropic_index=index)
         _recovery(exercise, values)
+        rows = exercise.averages.test
+        if np.ptp(last := rows["hr_bpm"][rows.time_s > exercise.end_s - ENDING_S]) == 0 and len(last) > 2:
+            values.notes.append(f"The heart rate ends at a steady {last[0]:.0f}. If it stuck, its peak may be higher.")
     return is_sound
 
 

@@ -9,8 +9,9 @@ from precordia.core.arrays import Bools, Floats
 from precordia.cpet.averaging import FINAL_S, Averager, Trends, trends_of
 from precordia.cpet.cleaning import without_errant_rows
 from precordia.cpet.data import ExerciseTest
+from precordia.cpet.leaks import Leak, find_leak
 from precordia.cpet.phases import Phases, resting_rows
-from precordia.cpet.protocols import Protocol
+from precordia.cpet.protocols import INTERVALS, Protocol
 from precordia.cpet.sensors import Fault
 
 MIN_REST_S = 20.0
@@ -36,6 +37,10 @@ class Exercise:
     @cached_property
     def trends(self) -> Trends:
         return trends_of(self.averages.test)
+
+    @cached_property
+    def leak(self) -> Leak | None:
+        return None if self.protocol.name == INTERVALS else find_leak(self.test, self.phases)
 
     @cached_property
     def rest(self) -> Averager | None:

@@ -8,7 +8,7 @@ from typing import Any
 from dateutil import parser
 
 from precordia.cpet.cells import number
-from precordia.cpet.data import SUBJECT_RANGES, is_possible
+from precordia.cpet.data import LUNG_FUNCTION, SUBJECT_RANGES, is_possible
 from precordia.cpet.exports import Rows
 from precordia.cpet.mapping import BTPS_RANGE
 from precordia.cpet.norms import ADULT_AGE, CM_PER_INCH, POUNDS_PER_KG
@@ -37,15 +37,25 @@ def stated_facts(sheets: Iterable[Rows], given: Mapping[str, Any]) -> tuple[dict
     facts: dict[str, Any] = {}
     units: dict[str, str] = {}
     doubts: dict[str, str] = {}
+    lungs: dict[str, set[float]] = {}
     for rows in sheets:
         for fact, unit, cell, after in _labelled(rows[:SEARCHED_ROWS]):
             if fact in facts:
                 continue
             value, unit = _value(fact, unit, cell, after)
-            if value is not None and fact in SUBJECT_RANGES and not is_possible(fact, value):
+            if fact in LUNG_FUNCTION:
+                lungs.setdefault(fact, set()).update([value] if value else [])
+            elif value is not None and fact in SUBJECT_RANGES and not is_possible(fact, value):
                 doubts[fact] = f"The file's {fact} is impossible and was left out."
             elif value is not None:
                 facts[fact], units[fact] = value, unit
+    for fact, values in lungs.items():
+        unit, low, high = LUNG_FUNCTION[fact]
+        # A predicted value often stands beside the measured one.
+        if len(values) == 1 and low <= min(values) <= high:
+            facts[fact] = min(values)
+        elif values:
+            doubts[fact] = f"The file's {fact.upper()} is not one possible value in {unit}, and was left out."
     born, tested = facts.pop("born", ()), facts.get("tested", ())
     # Day and month may be either way round, so the age is taken only where that makes no difference.
     ages = {(on.year - day.year) - ((on.month, on.day) < (day.month, day.day)) for day in born for on in tested}
@@ -89,9 +99,11 @@ def _labelled(rows: Rows) -> Iterator[tuple[str, str, Any, Any]]:
             beside = [other for other in (inline.strip(), *row[place + 1 : place + 1 + REACH]) if other != ""]
             if [key_of(str(other)) for other in row[place + 2 : place + 5 : 2]] in (["in", "cm"], ["lb", "kg"]):
                 yield fact, unit, row[place + 3], row[place + 4]  # Given twice; the metric one is exact.
-            if beside:
-                after = "".join(map(str, beside[1:2]))
-                yield fact, unit, beside[0], after if key_of(after) in FACTS[fact][1] else usual
+            for following, other in enumerate(beside if fact in LUNG_FUNCTION else beside[:1], 1):
+                after = "".join(map(str, beside[following : following + 1]))
+                yield fact, unit, other, after if key_of(after) in FACTS[fact][1] else usual
+            if fact in LUNG_FUNCTION:
+                continue  # All its values must agree, and what lies below may be another's.
             below = [cells[place] for cells in rows[line + 1 : line + 1 + REACH] if place < len(cells) and not colon]
             unit = unit or next((key for other in below if (key := key_of(str(other))) in FACTS[fact][1]), "")
             for other in below:

@@ -12,7 +12,7 @@ import pandas as pd
 from precordia.core.arrays import Bools, Floats, Ints
 from precordia.core.errors import InputError, listing, unknown_name
 from precordia.cpet.columns import Cells, offered_numbers, quantities_of
-from precordia.cpet.data import SUBJECT_RANGES, ExerciseTest, is_possible
+from precordia.cpet.data import LUNG_FUNCTION, SUBJECT_RANGES, ExerciseTest, is_possible
 from precordia.cpet.exports import MAX_COLUMNS, Rows, sheets_of
 from precordia.cpet.layout import Column, Layout, find_layout
 from precordia.cpet.mapping import ColumnMapping, mapping_needed, parse_mapping
@@ -67,7 +67,9 @@ def read(
         notes.append(f"VE was converted from STPD to BTPS (times {btps:.3f}).")
     stated = {role: facts[role] for role in (*SUBJECT_RANGES, "sex") if role in facts}
     ergometer = chosen.ergometer or facts.get("ergometer") or _ergometer(columns)
-    test = ExerciseTest(columns, stated | subject, ergometer, tuple(notes), tuple(sorted(facts.get("tested", ()))))
+    dates = tuple(sorted(facts.get("tested", ())))
+    lungs = {name: facts[name] for name in LUNG_FUNCTION if name in facts}
+    test = ExerciseTest(columns, stated | subject, ergometer, tuple(notes), dates, lungs)
     test = test if "weight" in subject else _with_cart_weight(test)
     return replace(test, notes=(*test.notes, *(note for role, note in doubts.items() if role not in test.subject)))
 

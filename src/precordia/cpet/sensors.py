@@ -1,4 +1,4 @@
-"""Channels that stick, drop out or leak, while the others show that the test went on."""
+"""Channels that stick or drop out, while the others show that the test went on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ import numpy as np
 
 from precordia.core.arrays import Bools, Floats, Ints
 from precordia.cpet.averaging import TREND_STEP_S, WINDOW_S, Averager, highest, lowest
-from precordia.cpet.cleaning import without_errant_rows
 from precordia.cpet.data import GASES, ExerciseTest, clock
 from precordia.cpet.load import RAMP, SETTLED_S, held, shape_of_load
 from precordia.dsp.gaps import runs
@@ -24,17 +23,13 @@ TITLES = {
 }
 MIN_ROWS = 4
 # A channel that scatters by this share, and by two steps of its last digit, never repeats one value for so long.
-MIN_SCATTER, FROZEN_S, SCATTER_STEP_S = 0.005, 45.0, 10.0
+MIN_SCATTER, FROZEN_S, SCATTER_STEP_S = 0.005, 30.0, 10.0
 # A heart rate does so for a minute. It does not for longer, while VO2 moves by this share of its range.
 FLAT_S, MIN_VO2_MOVE = 90.0, 0.1
 # A paced rate ends in a step this small. A stuck sensor ends in a jump, or never.
 PACED_STEP_BPM = 2.0
 # Once the load has stood still this long, VO2 gains under the first share of its range; after a step, the second.
 CAUGHT_UP_S, RAMP_GAIN, STEP_GAIN = 60.0, 0.08, 0.25
-# In a leak, against their values at peak VO2: VO2 is under the first share and the heart rate over the second, without
-# the soaring RER of a recovery. That holds at three of these times, and the heart rate has not fallen before.
-LEAK_VO2, LEAK_HR, LEAK_RER, FALLEN_HR = 0.85, 1.02, 1.2, 0.97
-LEAK_TIMES_S, MIN_LEAK_TIMES = np.arange(0, 181, 15), 3
 
 
 @dataclass(frozen=True)
@@ -78,15 +73,6 @@ def without_stuck_heart_rate(test: ExerciseTest) -> ExerciseTest:
     steps = ((fault.value, test["hr_bpm"][test.time_s > fault.end_s][:1] - fault.value) for fault in faults)
     paced = {value for value, step in steps if (np.abs(step) <= PACED_STEP_BPM).any()}
     return without_faults(test, (fault for fault in faults if fault.value not in paced))
-
-
-def leaks_after(test: ExerciseTest, peak_s: float) -> bool:
-    """Whether the work went on after the highest VO2, and only the gases fell, as when a mask slips."""
-    averages, ends_s = Averager(without_errant_rows(test)), peak_s + WINDOW_S / 2 + LEAK_TIMES_S
-    means = np.array([averages.mean(column, ends_s) for column in ("hr_bpm", "vo2_ml_min", "vco2_ml_min")])
-    heart_rate, vo2, vco2 = means / means[:, :1]
-    is_working = (heart_rate > LEAK_HR) & (np.minimum.accumulate(heart_rate) > FALLEN_HR)
-    return bool(np.count_nonzero(is_working & (vo2 < LEAK_VO2) & (vco2 / vo2 < LEAK_RER)) >= MIN_LEAK_TIMES)
 
 
 def _repeats(averages: Averager, values: Floats, least_s: float) -> Iterator[Ints]:

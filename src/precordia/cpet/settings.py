@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from precordia.core.errors import InputError, Remedy
 from precordia.cpet.averaging import WINDOW_S, Averager
 from precordia.cpet.cells import number
-from precordia.cpet.data import clock
+from precordia.cpet.data import LUNG_FUNCTION, clock
 from precordia.cpet.thresholds import Threshold
 from precordia.io.times import clock_s
 
 Typed = float | str | None
 MVV_PER_FEV1 = 40
-# Names, their units and what is possible in them.
-LUNG_FUNCTION = {"fev1": ("L", 0.2, 9.0), "mvv": ("L/min", 8.0, 350.0)}
 
 
 @dataclass(frozen=True)

@@ -16,15 +16,16 @@ from precordia.cpet.settings import Settings, placed_threshold
 from precordia.cpet.thresholds import NAMES, Threshold, find_thresholds, working_trends
 from precordia.cpet.ventilation import measure_ventilation
 
-AT_THRESHOLD = (
-    "vo2_ml_min",
-    "vo2_low_ml_min",
-    "vo2_high_ml_min",
-    "vo2_ml_kg_min",
-    "pct_peak_vo2",
-    "hr_bpm",
-    "power_w",
-)
+# Each with the reason for which it would be missing.
+AT_THRESHOLD = {
+    "vo2_ml_min": "",
+    "vo2_low_ml_min": "placed by the reader",
+    "vo2_high_ml_min": "placed by the reader",
+    "vo2_ml_kg_min": "needs the weight",
+    "pct_peak_vo2": "",
+    "hr_bpm": "no believable heart rate",
+    "power_w": "no power was recorded",
+}
 FEATURES = (
     "peak_vo2_ml_min",
     "peak_vo2_ml_kg_min",
@@ -60,6 +61,8 @@ FEATURES = (
     "hr_recovery_1min_bpm",
 )
 LATE_START_SHARE = 0.55
+# An interval that ends this near the end of the exercise was cut off there. One that reaches this low is pointed out.
+LAST_TREND_S, FAR_LOWER_SHARE = 20.0, 0.7
 
 Thresholds = dict[str, Threshold | None]
 
@@ -88,13 +91,20 @@ def measure(exercise: Exercise, settings: Settings) -> Measured:
     return Measured(values, thresholds, withhold_grades(exercise, values))
 
 
-def heart_rate_and_power(exercise: Exercise, time_s: float) -> tuple[float, float]:
-    """The mean heart rate of the 30 s around a time, and the power at it."""
-    rows = exercise.averages.test
+def values_at(exercise: Exercise, time_s: float, vo2_ml_min: float) -> dict[str, float]:
+    """At a threshold, or at an end of its interval. The power is that at the time, and the others are 30 s means."""
+    averages, rows = exercise.averages, exercise.averages.test
     power_w = held(rows["power_w"])
     has_power = power_w.any() and not exercise.lacks_power(np.array([time_s])).any()
-    at_time_w = float(np.interp(time_s, rows.time_s, power_w)) if has_power else np.nan
-    return exercise.averages.around("hr_bpm", time_s), at_time_w
+    return {
+        "time_s": time_s,
+        "vo2_ml_min": vo2_ml_min,
+        "vo2_ml_kg_min": vo2_ml_min / exercise.test.subject.get("weight", np.nan),
+        "pct_peak_vo2": 100 * vo2_ml_min / averages.peak("vo2_ml_min"),
+        "hr_bpm": averages.around("hr_bpm", time_s),
+        "power_w": float(np.interp(time_s, rows.time_s, power_w)) if has_power else np.nan,
+        "petco2_mmhg": averages.around("petco2_mmhg", time_s),
+    }
 
 
 def _late_start(exercise: Exercise, values: Values) -> str:
@@ -142,20 +152,16 @@ def _thresholds(exercise: Exercise, values: Values, settings: Settings) -> tuple
 
 def _at_threshold(exercise: Exercise, values: Values, name: str, threshold: Threshold) -> None:
     vo2, (low, high) = threshold.vo2_ml_min, threshold.interval_vo2_ml_min or (np.nan, np.nan)
-    heart_rate_bpm, power_w = heart_rate_and_power(exercise, threshold.time_s)
-    for suffix, value, reason in (
-        ("vo2_ml_min", vo2, ""),
-        ("vo2_low_ml_min", low, "placed by the reader"),
-        ("vo2_high_ml_min", high, "placed by the reader"),
-        ("vo2_ml_kg_min", vo2 / exercise.test.subject.get("weight", np.nan), "needs the weight"),
-        ("pct_peak_vo2", 100 * vo2 / values["peak_vo2_ml_min"], ""),
-        ("hr_bpm", heart_rate_bpm, "no believable heart rate"),
-        ("power_w", power_w, "no power was recorded"),
-    ):
-        values.put(reason, **{f"{name}_{suffix}": value})
+    if threshold.interval_s and exercise.end_s - threshold.interval_s[1] <= LAST_TREND_S:
+        values.notes.append(f"{name.upper()} may not have been reached: its interval runs to the end of the exercise.")
+    if low < FAR_LOWER_SHARE * vo2:
+        values.notes.append(f"{name.upper()} may lie as low as {low:.0f} mL/min. Check it in the panels.")
+    measured = values_at(exercise, threshold.time_s, vo2) | {"vo2_low_ml_min": low, "vo2_high_ml_min": high}
+    for suffix, reason in AT_THRESHOLD.items():
+        values.put(reason, **{f"{name}_{suffix}": measured[suffix]})
     if name == "vt1":
-        petco2 = exercise.averages.around("petco2_mmhg", threshold.time_s)
-        values.put(exercise.why_not("petco2_mmhg", "not recorded at that time"), vt1_petco2_mmhg=petco2)
+        reason = exercise.why_not("petco2_mmhg", "not recorded at that time")
+        values.put(reason, vt1_petco2_mmhg=measured["petco2_mmhg"])
 
 
 def _steady_state(exercise: Exercise, values: Values) -> None:

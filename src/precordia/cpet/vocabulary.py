@@ -116,6 +116,8 @@ FACTS: dict[str, tuple[str, Mapping[str, float]]] = {
     ),
     "sex": ("sex gender geschlecht sexe sexo sesso", {}),
     "ergometer": ("ergometer exercisedevice device belastungsgerat", {}),
+    "fev1": ("fev1 vems", _words({"l": 1, "ml": 0.001})),
+    "mvv": ("mvv", _words({"lmin": 1})),
     "btps": ("stpdtobtps", {}),
     "born": ("dob dateofbirth birthdate birthday born geburtsdatum geburtstag datedenaissance", {}),
     "tested": ("testdate dateoftest date starttime datum testdatum startzeit", {}),

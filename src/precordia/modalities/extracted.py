@@ -11,7 +11,7 @@ from precordia.core.features import FeatureRows
 
 @dataclass(frozen=True, eq=False)
 class Extracted:
-    """With a `reason` the recording was refused, and has no `rows`. With a `doubt` its features may mislead.
+    """With a `reason` the recording was refused, and has no `rows`. `doubts` say why its features may mislead.
 
     `rows` holds each recipe's features; `measures` the features that `inspect` shows; `device` what the recording
     shows of its device.
@@ -26,4 +26,4 @@ class Extracted:
     digest: str = ""
     opening: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     device: Mapping[str, float] = field(default_factory=dict)
-    doubt: str = ""
+    doubts: Mapping[str, str] = field(default_factory=dict)

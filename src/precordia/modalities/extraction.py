@@ -102,7 +102,7 @@ def _analysed(
         modality.demographics(data),
         digest=hashlib.sha256(samples.data).hexdigest(),
         device=modality.device_traits(data, analysis) if reason is None else {},
-        doubt=modality.doubt(analysis) if reason is None else "",
+        doubts=modality.doubts(data, analysis) if reason is None else {},
     )
     if not for_audit or device_change:
         return extracted

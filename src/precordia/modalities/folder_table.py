@@ -23,8 +23,8 @@ CLUTTER = re.compile(r"\.|~\$|(__MACOSX|Thumbs\.db|desktop\.ini)$", re.IGNORECAS
 CHANGE = "change."
 PATIENT = "{patient}"
 # Tests are compared only with those alike in these conditions. Each has the value that a full test has.
-FLAGS = {"graded": True, "submaximal": False}
-HEADINGS = ("file", "date", "protocol", "ergometer", "submaximal")
+FLAGS = {"graded": True, "submaximal": False, "leak": False}
+HEADINGS = ("file", "date", "protocol", "ergometer", "submaximal", "leak")
 
 
 def folder_table(

@@ -39,8 +39,8 @@ class Modality:
     from_probe: Callable[[Mapping[str, Floats]], Any]
     # What a usable recording shows of its device, under the names in `modelfile.devices`.
     device_traits: Callable[[Any, Any], Mapping[str, float]] = lambda data, analysis: {}
-    # Why a usable recording's features may not show the patient as they are, so that no decision may rest on them.
-    doubt: Callable[[Any], str] = lambda analysis: ""
+    # By a code for each, why a usable recording's features may mislead, so that no decision may rest on them.
+    doubts: Callable[[Any, Any], Mapping[str, str]] = lambda data, analysis: {}
     device_changes: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     # A part of a long recording, on which those changes are tried.
     excerpt: Callable[[Any], Any] = lambda data: data

@@ -70,9 +70,6 @@ class VisitData:
     def usable(self, kind: str) -> list[tuple[int, Extracted]]:
         return [(visit, result) for visit, result in self.of_kind(kind) if result.reason is None]
 
-    def doubts(self, kind: str) -> list[tuple[int, str]]:
-        return [(visit, result.doubt) for visit, result in self.usable(kind) if result.doubt]
-
     def left_out(self, kind: str) -> dict[int, list[str]]:
         """For each visit with unusable recordings of this kind, why they are."""
         reasons: dict[int, list[str]] = {}

@@ -46,12 +46,13 @@ TRAITS = {
 }
 LEAST_SD = np.array([trait.least_sd for trait in TRAITS.values()])
 IS_SCALE = np.array([trait.is_scale for trait in TRAITS.values()])
+COUNTED = ~IS_SCALE, np.ones_like(IS_SCALE)
 IS_LEVEL = np.isin(list(TRAITS), LEVELS)
 # What an operator chooses, with its words and unit. Each kind of recording has one.
 SETTINGS = {"rate_hz": ("sampling rate", "Hz"), "sampling_interval_s": ("averaging", "s")}
 SETTING_RATIO = 1.1
-# The share of a device's own visits that should lie beyond a limit, and the share from which that is extrapolated.
-BEYOND_LIMIT, TAIL_SHARE = 0.004, 0.05
+# The shares of a device's own visits that may be refused and doubted, and the share from which they are extrapolated.
+BEYOND_LIMITS, TAIL_SHARE = (0.004, 0.02), 0.05
 # The usual mean excess of the furthest visits over the rest, and as how many patients it counts beside a cohort's own.
 PRIOR_EXCESS, PRIOR_PATIENTS = 0.6, 2
 # A trait measured on one clip varies by this many times its least variance more.
@@ -93,14 +94,14 @@ class Recorded:
         return np.where(is_hidden, np.nan, self.traits - usual)
 
     def distances(self, usual: Floats, covariance: Floats) -> Floats:
-        """(recording, 2): Mahalanobis distances over the traits that each shows but the scale; then the scale's."""
+        """(recording, 2): Mahalanobis distances over the traits that each shows but the scale; then over all."""
         departures = self.departures(usual)
         is_shown = ~np.isnan(departures)
         covariance = covariance + np.diag(LEAST_SD**2) * (CLIP_VARIANCE / self.n_clips[:, None, None])
         root = np.linalg.cholesky(np.where(is_shown[:, :, None] & is_shown[:, None], covariance, np.eye(len(TRAITS))))
         whitened = np.linalg.solve(root, np.nan_to_num(departures)[..., None])[..., 0]
-        # The scale's traits come last, so whitening leaves the rest free of it, and judges it given the rest.
-        return np.column_stack([np.linalg.norm(whitened[:, counted], axis=1) for counted in (~IS_SCALE, IS_SCALE)])
+        # The scale's traits come last, so whitening leaves the rest free of it.
+        return np.column_stack([np.linalg.norm(whitened[:, counted], axis=1) for counted in COUNTED])
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +115,7 @@ class Device:
     usual, covariance
         Of the `TRAITS`. The mean is NaN where too few patients showed one.
     limits
-        The distance without the scale beyond which it is another device, and that of the scale beyond which it may be.
+        The distance without the scale beyond which it is another device, and that with it beyond which it may be.
     is_former
         Whether the model has since been recalibrated on another.
     """
@@ -131,7 +132,7 @@ class Device:
         excess = recorded.distances(self.usual, self.covariance) / self.limits
         return excess + 1e6 * self._has_other_setting(recorded.settings)[:, None]
 
-    def differences(self, recorded: Recorded, row: int, in_scale: bool) -> str:
+    def differences(self, recorded: Recorded, row: int, with_scale: bool) -> str:
         """How one recording differs, in words."""
         if self._has_other_setting(recorded.settings[row]):
             words, unit = SETTINGS[recorded.setting]
@@ -139,7 +140,7 @@ class Device:
             shown, usual = (f"{value:.4g} {unit}" if value else "breath by breath" for value in values)
             return f"{words} {shown} against {usual}"
         departures = recorded.take(np.array([row])).departures(self.usual)[0]
-        sizes = np.nan_to_num(np.abs(departures) / np.sqrt(self.covariance.diagonal())) * (in_scale == IS_SCALE)
+        sizes = np.nan_to_num(np.abs(departures) / np.sqrt(self.covariance.diagonal())) * COUNTED[with_scale]
         # Where no trait stands out alone, it is how the two furthest go together.
         is_named = sizes >= (NAMED_SD if sizes.max() >= NAMED_SD else np.sort(sizes[sizes > 0])[-2:].min())
         traits = zip(TRAITS.values(), recorded.traits[row], self.usual, is_named, strict=True)
@@ -153,7 +154,7 @@ class Device:
 class Mismatch:
     """How a recording differs from the nearest device that a model is calibrated for, and if it fits a former one.
 
-    It is not certain where the recording could be that device's own, saved in other units.
+    It is not certain where the recording could be an unusual one of that device, or one saved in other units.
     """
 
     is_certain: bool
@@ -188,9 +189,9 @@ def unknown_devices(devices: Sequence[Device], data: VisitData, kind: str) -> di
     ranked = excess + 1e9 * is_former[:, None, None]
     mismatches = []
     for row in np.flatnonzero((ranked.max(axis=2) > 1).all(axis=0)).tolist():
-        shapes, scales = ranked[:, row].T
+        shapes, wholes = ranked[:, row].T
         is_certain = bool((shapes > 1).all())
-        nearest = (shapes if is_certain else np.where(shapes > 1, np.inf, scales)).argmin()
+        nearest = (shapes if is_certain else np.where(shapes > 1, np.inf, wholes)).argmin()
         fits_former = is_certain and bool((excess[:, row, 0] <= 1).any())
         differences = "" if fits_former else devices[nearest].differences(recorded, row, not is_certain)
         mismatches.append((int(recorded.visits[row]), Mismatch(is_certain, differences, fits_former)))
@@ -213,8 +214,10 @@ def _summary(kind: str, recorded: Recorded, patients: Ints) -> Device:
     n_others, scatter = n_patients - 1, products.sum(axis=0)
     others = _covariance(scatter - products - sums[:, :, None] * sums[:, None] / n_others, n_others, len(traits))
     distances = recorded.distances((usual - sums * scales / n_others)[owner], others[owner])
-    n_traits = [int(np.isfinite(usual[counted]).sum()) for counted in (~IS_SCALE, IS_SCALE)]
-    limits = [_limit(column, recorded.visits, owner, n) for column, n in zip(distances.T, n_traits, strict=True)]
+    limits = [
+        _limit(column, recorded.visits, owner, int(np.isfinite(usual[counted]).sum()), beyond)
+        for column, counted, beyond in zip(distances.T, COUNTED, BEYOND_LIMITS, strict=True)
+    ]
     covariance = _covariance(scatter, n_patients, len(traits))
     return Device(kind, _setting_range(recorded.settings), usual, covariance, np.array(limits))
 
@@ -225,7 +228,7 @@ def _covariance(scatter: Floats, n_patients: int, n_recordings: int) -> Floats:
     return scatter / (n_patients - 1) * (kept + (1 - kept) * np.eye(len(TRAITS))) + np.diag(LEAST_SD**2)
 
 
-def _limit(distances: Floats, visits: Ints, patients: Ints, n_traits: int) -> float:
+def _limit(distances: Floats, visits: Ints, patients: Ints, n_traits: int, beyond: float) -> float:
     """A prediction limit for a new visit's largest distance, and never under that of normal traits.
 
     The furthest visits, of at least `MIN_PATIENTS`, are taken to have an exponential tail. With a gamma prior on
@@ -239,9 +242,9 @@ def _limit(distances: Floats, visits: Ints, patients: Ints, n_traits: int) -> fl
     start = distances[min(n_tail, len(distances) - 1)]
     n_free = count_distinct(patients[:n_tail])
     summed_excess = n_free * (distances[:n_tail].mean() - start) + PRIOR_PATIENTS * PRIOR_EXCESS
-    odds = n_tail / (len(distances) + 1) / BEYOND_LIMIT
+    odds = n_tail / (len(distances) + 1) / beyond
     limit = start + summed_excess * (odds ** (1 / (n_free + PRIOR_PATIENTS)) - 1)
-    return float(max(limit, np.sqrt(scipy.special.chdtri(max(n_traits, 1), BEYOND_LIMIT))))
+    return float(max(limit, np.sqrt(scipy.special.chdtri(max(n_traits, 1), beyond))))
 
 
 def _setting_range(values: Floats) -> Floats:

@@ -103,10 +103,7 @@ def other_device(kind: str, mismatch: Mismatch) -> Problem:
 
 
 def doubted_device(kind: str, mismatch: Mismatch) -> str:
-    return (
-        f"this {kind.upper()} may come from another device ({mismatch.differences}), unless it was only saved in other "
-        "units"
-    )
+    return f"this {kind.upper()} may come from another device, or be saved in other units ({mismatch.differences})"
 
 
 def unmet_device(kind: str, mismatch: Mismatch) -> str:

@@ -85,7 +85,7 @@ class Intake:
     bounds_inputs
         Whether a wild value counts for no more than an extreme one, so that one such feature need not refuse a signal.
     usual_doubts
-        Signals whose doubt held for most training patients of every class, as in a submaximal protocol.
+        The codes of doubts that held for most training patients of every class, as in a submaximal protocol.
     """
 
     schema: Schema
@@ -227,10 +227,12 @@ class Intake:
 
     def _judge_doubts(self, data: VisitData, remarks: defaultdict[int, list[str]]) -> dict[str, list[int]]:
         doubted: dict[str, list[int]] = {kind: [] for kind in self.kinds}
-        for kind in (kind for kind in self.kinds if kind not in self.usual_doubts):
-            for visit, doubt in sorted(data.doubts(kind)):
-                remarks[visit].append(f"{doubt}, so {NO_DECISION}")
-                doubted[kind].append(visit)
+        for kind in self.kinds:
+            doubts = ((visit, *doubt) for visit, result in data.usable(kind) for doubt in result.doubts.items())
+            for visit, code, cause in sorted(doubts):
+                if code not in self.usual_doubts:
+                    remarks[visit].append(f"{cause}, so {NO_DECISION}")
+                    doubted[kind].append(visit)
         return doubted
 
     def _judge_devices(

@@ -42,16 +42,17 @@ def with_domains(intake: Intake, observed: Observations, labels: Labels, used: U
     shaped = {feature.source for _, features in used for feature in features if not feature.name.endswith("_bpm")}
     kinds = [kind for kind in intake.kinds if kind in shaped]
     devices = [device for kind in kinds for device in known_devices(data, kind, visits, labels.groups)]
-    usual_doubts = tuple(kind for kind in intake.kinds if _is_usually_doubted(data, kind, visits, labels))
+    usual_doubts = tuple(code for kind in intake.kinds for code in _usual_doubts(data, kind, visits, labels))
     return replace(intake, domains=tuple(filter(None, domains)), devices=tuple(devices), usual_doubts=usual_doubts)
 
 
-def _is_usually_doubted(data: VisitData, kind: str, visits: Ints, labels: Labels) -> bool:
-    """In every class, since a doubt that is usual only among the ill is learned as a sign of illness."""
-    visits = np.intersect1d(np.intersect1d(visits, labels.labelled), [visit for visit, _ in data.usable(kind)])
-    if not (doubted := [visit for visit, _ in data.doubts(kind)]) or not len(visits):
-        return False
-    return bool((pd.Series(np.isin(visits, doubted)).groupby(labels.strata[visits]).mean() > 1 / 2).all())
+def _usual_doubts(data: VisitData, kind: str, visits: Ints, labels: Labels) -> list[str]:
+    """Those of most visits in every class, since one that is usual only among the ill is learned as their sign."""
+    counted = set(np.intersect1d(visits, labels.labelled).tolist())
+    usable = [(visit, result.doubts) for visit, result in data.usable(kind) if visit in counted]
+    held = pd.DataFrame([dict.fromkeys(doubts, 1) for _, doubts in usable]).notna()
+    shares = held.groupby(labels.strata[[visit for visit, _ in usable]]).mean().min()
+    return sorted(shares.index[shares > 1 / 2])
 
 
 def left_behind(devices: Sequence[Device], data: VisitData, visits: Ints) -> tuple[Device, ...]:

@@ -9,7 +9,7 @@ from precordia.core.arrays import Floats
 from precordia.core.cohort import RecordingSource
 from precordia.cpet.baselines import first_component, flowchart, series
 from precordia.cpet.devices import acquisition, sampling_interval_s, with_gain_error, with_noise
-from precordia.cpet.features import effort_doubt, physiology
+from precordia.cpet.features import peak_doubts, physiology
 from precordia.cpet.norms import CLASSES
 from precordia.cpet.wavelets import RECIPES
 from precordia.modalities.registry import Modality
@@ -33,7 +33,7 @@ MODALITY = Modality(
     recipes={"default": physiology, "flowchart": flowchart, "pca": first_component, "series": series, **RECIPES},
     acquisition=acquisition,
     device_traits=lambda test, _: {"sampling_interval_s": sampling_interval_s(test)},
-    doubt=effort_doubt,
+    doubts=peak_doubts,
     samples=lambda test: test["vo2_ml_min"][~np.isnan(test["vo2_ml_min"])],
     probe=_probe,
     from_probe=lambda arrays: cpet.ExerciseTest(arrays, PROBE_SUBJECT, "cycle"),
