@@ -11,7 +11,7 @@ from precordia.core.analysis import Analysis, Quality
 from precordia.cpet.averaging import Averager, centred, highest, lowest
 from precordia.cpet.cleaning import without_errant_rows
 from precordia.cpet.columns import EQUIVALENT_RANGE
-from precordia.cpet.data import GASES, ExerciseTest, clock
+from precordia.cpet.data import GASES, LUNG_FUNCTION, ExerciseTest, clock
 from precordia.cpet.leaks import leaks_after
 from precordia.cpet.measuring import Exercise
 from precordia.cpet.norms import CLASSES
@@ -173,10 +173,9 @@ def analyze(
     notes = [
         *test.notes,
         *(fault.note for fault in faults[:MAX_FAULT_NOTES]),
+        *(f"The file's {name.upper()} is {value:g} {LUNG_FUNCTION[name][0]}." for name, value in stated.items()),
         f"The exercise's start comes from the {phases.start_from}, its end from the {phases.stop_from}.",
     ]
-    if stated:
-        notes.append(f"The breathing reserve comes from the file's {'MVV' if 'mvv' in stated else 'FEV1'}.")
     if highest(np.delete(centred(test), phases.bout)) > most_resting_vo2_ml_min(test):
         first, last = map(clock, exercise.time_s[[0, -1]])
         notes.append(f"The recording holds several bouts. The one from {first} to {last} was analysed.")

@@ -11,8 +11,9 @@ from precordia.cpet.protocols import UNKNOWN, Protocol
 from precordia.cpet.thresholds import SETTLING_S
 
 # They compare a peak with what a maximal effort gives.
-OF_MAXIMAL_TESTS = ("peak_vo2_pct_friend", "peak_vo2_pct_wasserman", "weber_class", "chronotropic_index")
-OF_TIGHT_MASKS = ("peak_vo2_pct_friend", "peak_vo2_pct_wasserman", "weber_class", "breathing_reserve_pct")
+OF_PEAK_VO2 = ("peak_vo2_pct_friend", "peak_vo2_pct_wasserman", "weber_class")
+OF_MAXIMAL_TESTS = (*OF_PEAK_VO2, "chronotropic_index")
+OF_TIGHT_MASKS = (*OF_PEAK_VO2, "breathing_reserve_pct", "ventilatory_class")
 OF_GRADED_TESTS = ("ventilatory_class", "oues_ml_min")
 # VO2 follows a change of load by about this long, and at the end it may level off.
 VO2_LAG_S, WORK_SLOPE_SHARE = 45.0, 0.85
