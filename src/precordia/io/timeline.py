@@ -106,7 +106,7 @@ class Survey:
         rate_hz = float(f"{(centred @ centred) / (centred @ times_s):.9g}")
         check_lost(lost_count.sum(), rate_hz, self._path)
         jitter_s, start_s = float(np.median(jitters_s)), first_s - slots[0] / rate_hz
-        stamps_s = np.concatenate(self._kept_s or [[]])
+        stamps_s = np.concatenate(self._kept_s or [np.empty(0)])
         return Timeline(lost_before, lost_count.astype(int), slots, times_s, jitter_s, rate_hz, start_s, stamps_s)
 
     def _survey_until(self, stop: int) -> None:
