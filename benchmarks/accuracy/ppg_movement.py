@@ -25,10 +25,11 @@ def recordings(data: Path, prefix: str, stride: int = 1) -> Iterator[tuple[Recor
 
 
 def errors_bpm(recording: Recording, truth_bpm: Floats, with_motion: bool) -> Floats:
-    """NaN where no rate is given."""
+    """(window, any rate or one that is not qualified), and NaN where there is none."""
     given = Recording(recording.channels, recording.motion if with_motion else ())
-    rates_bpm = ppg.analyze(given, window_s=8, step_s=2).windows["heart_rate_bpm"]
-    return np.abs(rates_bpm.reindex(range(len(truth_bpm))).to_numpy() - truth_bpm)
+    pulse = ppg.analyze(given, window_s=8, step_s=2)
+    errors = np.abs(pulse.windows["heart_rate_bpm"].reindex(range(len(truth_bpm))).to_numpy() - truth_bpm)
+    return np.column_stack([errors, errors * (np.nan if pulse.assumes_rest else 1)])
 
 
 def piecewise_errors_bpm(recording: Recording, truth_bpm: Floats, length_s: int) -> Floats:
@@ -47,8 +48,10 @@ def piecewise_errors_bpm(recording: Recording, truth_bpm: Floats, length_s: int)
 
 
 def main() -> None:
-    print("| Set | Accelerometer | Windows | Answered | Mean error (bpm) | Of those, off by over 10 |")
-    print("|---|---|--:|--:|--:|--:|")
+    print(
+        "| Set | Accelerometer | Windows | Answered | Mean error (bpm) | Of those, off by over 10 | If not in doubt |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|")
     for prefix in RATES_HZ:
         pairs = list(recordings(data_folder(), prefix))
         for label, measure in (
@@ -60,10 +63,10 @@ def main() -> None:
             ),
         ):
             errors = np.concatenate([measure(*pair) for pair in pairs])
-            given = errors[~np.isnan(errors)]
+            given, unqualified = (column[~np.isnan(column)] for column in errors.T)
             print(
                 f"| `{prefix}_*` | {label} | {len(errors):,} | {len(given) / len(errors):.1%} "
-                f"| {given.mean():.2f} | {np.mean(given > WRONG_BPM):.1%} |"
+                f"| {given.mean():.2f} | {np.mean(given > WRONG_BPM):.1%} | {np.mean(unqualified > WRONG_BPM):.1%} |"
             )
 
 

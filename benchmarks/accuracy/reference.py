@@ -1,5 +1,7 @@
 """The ECG reference on wrists, and signals of the wrong kind: python -m benchmarks.accuracy.reference"""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,14 @@ import precordia as pc
 from benchmarks.harness import data_folder
 from precordia.dsp.resemblance import resembled_kind
 from precordia.ppg.analysis import MISTIMED
+
+DELAY_S = 0.7
+
+
+def ppg_delayed(recording: pc.Recording) -> pc.ppg.PulseAnalysis:
+    signal = recording.signal
+    late = np.r_[np.full(round(DELAY_S * signal.rate_hz), np.nan), signal.values][: len(signal.values)]
+    return pc.ppg.analyze(replace(recording, channels=(pc.Signal(late, signal.rate_hz),)))
 
 
 def rmssd_beside_ecg(pulses: dict[str, pc.ppg.PulseAnalysis]) -> pd.DataFrame:
@@ -45,6 +55,9 @@ def main() -> None:
     pulses = {clip.stem: pc.ppg.analyze(recording) for clip, recording in zip(clips, wrists, strict=True)}
     figures = pd.DataFrame([pulse.reference.figures for pulse in pulses.values()])
     print(f"{len(wrists)} clips of ppg-aurora\n{figures.describe(percentiles=[0.05, 0.5, 0.95]).round(2)}\n")
+    late_ms = [ppg_delayed(recording).features["pulse_arrival_ms"] - 1000 * DELAY_S for recording in wrists]
+    error_ms = (late_ms - figures["pulse_arrival_ms"]).dropna().abs()
+    print(f"With the pulse {DELAY_S} s later, {len(error_ms)} keep a time, {(error_ms > 200).sum()} a beat off\n")
     rmssd = rmssd_beside_ecg(pulses)
     # The timing of beats was designed on the people with even numbers.
     people = rmssd.groupby(lambda clip: "held out" if int(clip[1:4]) % 2 else "design")

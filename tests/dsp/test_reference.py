@@ -42,6 +42,12 @@ def test_a_spoilt_stretch_of_ecg_is_not_held_against_the_beats(fault):
     assert "unreadable for 2" in agreement.notes[0]
 
 
+def test_an_arrival_time_from_a_downward_complex_is_qualified():
+    upright, inverted = (compare_with_ecg(R_PEAKS_S + 0.2, Signal(sign * ECG.values, 250)) for sign in (1, -1))
+    assert not upright.notes
+    assert "S wave" in inverted.notes[0]
+
+
 def test_another_persons_beats_and_no_beats_have_no_arrival_time():
     stranger, none = compare_with_ecg(bcg.beat_times(300, 77, seed=5), ECG), compare_with_ecg(np.empty(0), ECG)
     assert stranger.sensitivity < 0.6
@@ -84,9 +90,19 @@ def test_a_delay_longer_than_a_beat_is_found_in_a_steady_rhythm(delay_ms):
     assert agreement.pulse_arrival_ms == pytest.approx(delay_ms, abs=3)
 
 
-def test_a_paced_rhythm_gives_only_a_delay_that_a_body_could():
+@pytest.mark.parametrize("delay_s", [0.25, 1.05, 1.4])
+def test_a_paced_rhythm_cannot_show_its_delay(delay_s):
     r_peaks_s = np.arange(0.5, 30, 0.8)
-    bodily, delayed = (compare_with_ecg(r_peaks_s + delay_s, ecg_of(r_peaks_s, 30)) for delay_s in (0.25, 1.4))
-    assert bodily.pulse_arrival_ms == pytest.approx(250, abs=3)
-    assert np.isnan(delayed.pulse_arrival_ms)
-    assert "too even" in delayed.notes[0]
+    agreement = compare_with_ecg(r_peaks_s + delay_s, ecg_of(r_peaks_s, 30))
+    assert np.isnan(agreement.pulse_arrival_ms)
+    assert f"It is {1000 * (delay_s % 0.8):.0f} ms, give or take whole beats" in agreement.notes[0]
+    assert agreement.sensitivity > 0.95
+
+
+@pytest.mark.parametrize("delay_s", [-0.5, 0.2, 0.95, 1.75])
+def test_a_nearly_even_rhythm_gives_the_true_delay_or_none(delay_s):
+    rng = np.random.default_rng(0)
+    for spread_s in np.linspace(0.001, 0.02, 12):
+        r_peaks_s = np.cumsum(rng.normal(0.75, spread_s, 26))
+        agreement = compare_with_ecg(r_peaks_s + delay_s + rng.normal(0, 0.005, 26), ecg_of(r_peaks_s, 20))
+        assert not abs(agreement.pulse_arrival_ms - 1000 * delay_s) > 10

@@ -13,6 +13,7 @@ from precordia.core.errors import InputError
 from precordia.core.signal import Signal
 from precordia.dsp.filters import band_limit
 from precordia.ppg import block_beats, scan
+from precordia.ppg.plausibility import Doubts
 from precordia.ppg.shape import SHAPE_FEATURES
 from precordia.report.recordings.ppg import CLOSE_UP_S, close_up_start_s
 from tests.signals import ecg_of
@@ -170,7 +171,7 @@ def test_block_edges_neither_lose_nor_double_a_beat(monkeypatch, rate_hz):
     values[: 30 * rate_hz] *= -1  # So that the first block is read the wrong way up at first.
     values[95 * rate_hz : 170 * rate_hz] = np.nan
     # Frames lie differently in each block, and those that are upside down would be doubted.
-    monkeypatch.setattr(block_beats, "miscounted_frames", lambda *_: [])
+    monkeypatch.setattr(block_beats, "doubts_of", lambda *_: Doubts())
     whole = ppg.analyze(Signal(values, rate_hz))
     monkeypatch.setattr(scan, "BLOCK_S", 7.0)
     parts = ppg.analyze(Signal(values, rate_hz))
@@ -282,3 +283,20 @@ def test_a_pulse_too_fast_to_find_every_beat_is_not_undercounted(duration_s):
 def test_two_seconds_of_drift_seldom_pass(rate_hz):
     walks = np.random.default_rng(1).normal(size=(400, 2 * rate_hz)).cumsum(axis=1)
     assert np.mean([ppg.analyze(Signal(walk, rate_hz)).quality.usable for walk in walks]) < 0.02
+
+
+@pytest.mark.parametrize(("duration_s", "most_share"), [(2, 0.06), (3, 0.04), (10, 0.005), (60, 0)])
+def test_noise_in_the_pulses_band_seldom_gets_a_rate(duration_s, most_share):
+    noise = np.random.default_rng(2).normal(size=200 * RATE_HZ)
+    bands = [band_limit(noise, RATE_HZ, *band) for band in ((0.5, 4), (0.6, 5, 4), (0.7, 3), (0.9, 2.5, 3))]
+    clips = [clip for band in bands for clip in band[10 * RATE_HZ : 190 * RATE_HZ].reshape(-1, duration_s * RATE_HZ)]
+    pulses = [ppg.analyze(Signal(clip, RATE_HZ)) for clip in clips]
+    assert np.mean([pulse.features["heart_rate_bpm"] > 0 for pulse in pulses]) <= most_share
+    assert np.mean([pulse.tone == "good" for pulse in pulses]) <= most_share / 3
+
+
+@pytest.mark.parametrize("duration_s", [2.5, 10])
+def test_a_pulse_in_that_band_keeps_its_rate(duration_s):
+    pulse = ppg.analyze(Signal(band_limit(CLEAN.values, RATE_HZ, 0.5, 4), RATE_HZ).between(20, 20 + duration_s))
+    assert pulse.tone == "good"
+    assert pulse.features["heart_rate_bpm"] == pytest.approx(70, abs=3)

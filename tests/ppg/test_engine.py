@@ -6,12 +6,14 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import butter, sosfilt
 
 from precordia import ppg
 from precordia.core.errors import InputError, UnusableRecordingError
 from precordia.core.signal import Signal
 from precordia.dsp.filters import band_limit
 from precordia.ppg.recipes import portable_features, template_features
+from precordia.ppg.shape import OF_NOTCH, SHAPE_FEATURES
 from precordia.report.inspection import inspection_page
 
 
@@ -120,6 +122,31 @@ def test_waves_that_a_pulse_lacks_are_not_made_up():
     pulse = ppg.analyze(ppg.simulate(60, 125, stiffness=0))
     assert "fiducial points" in pulse.unmeasured["d_a_ratio"]
     assert pulse.windows["d_a_ratio"].isna().all()
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_a_pulse_that_falls_without_easing_has_no_notch(noise):
+    phase = np.arange(3750) / 125 / 0.85 % 1
+    values = np.where(phase < 0.25, np.sin(2 * np.pi * phase) ** 2, np.cos(np.pi / 2 * (phase - 0.25) / 0.75))
+    pulse = ppg.analyze(Signal(values + np.random.default_rng(0).normal(0, noise, len(phase)), 125))
+    assert pulse.beats[list(OF_NOTCH)].isna().all(axis=None)
+    assert "no dicrotic notch" in pulse.unmeasured["reflection_index"]
+    assert pulse.features["width_50_ms"] == pytest.approx(850 * (0.125 + 0.5), rel=0.05)
+
+
+def test_a_pulse_behind_a_strong_high_pass_gives_no_shape_but_still_serves_a_model():
+    raw = ppg.simulate(40, 125, stiffness=1)
+    strong, mild = (
+        Signal(sosfilt(butter(2, corner_hz, "highpass", fs=125, output="sos"), raw.values), 125).between(10, 40)
+        for corner_hz in (0.7, 0.1)
+    )
+    pulse = ppg.analyze(strong)
+    assert pulse.features["heart_rate_bpm"] == pytest.approx(70, abs=1)
+    assert all("high-pass" in pulse.unmeasured[name] for name in SHAPE_FEATURES)
+    assert pulse.windows[list(SHAPE_FEATURES)].isna().all(axis=None)
+    assert np.isfinite(portable_features(strong, pulse).values).all()
+    assert "high-pass" in ppg.analyze(mild).quality.notes[0]
+    assert not ppg.analyze(raw).quality.notes
 
 
 def test_find_beats_gives_the_beats_of_analyze():

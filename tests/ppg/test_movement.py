@@ -133,7 +133,7 @@ def test_beats_without_a_pulses_shape_assume_rest_unless_an_accelerometer_shows_
     wave = (np.sin(STRIDE) + 0.5 * NOISE[3])[: 15 * RATE_HZ]
     _, blind = wrist(wave, acceleration=())
     assert (blind.tone, blind.headline.startswith("usable ("), blind.to_dict()["assumes_rest"]) == ("mixed", True, True)
-    assert blind.headline.endswith("if the wearer was still")
+    assert blind.headline.endswith("in doubt unless the wearer was still")
     assert wrist(wave, acceleration=ACCELERATION_G[:, : len(wave)])[1].tone == "good"
     assert wrist(PULSE[: len(wave)], acceleration=())[1].tone == "good"
 

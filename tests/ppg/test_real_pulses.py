@@ -47,7 +47,7 @@ def test_polarity_and_rate_of_other_sensors(real_data, name, rate_hz, inverted, 
 @pytest.mark.parametrize(("prefix", "most_bpm"), [("DATA", 1.1), ("BAMI1", 1.8)])
 def test_running_wrists(real_data, prefix, most_bpm):
     pairs = list(ppg_movement.recordings(real_data, prefix, stride=3))
-    tracked, blind = (np.concatenate([ppg_movement.errors_bpm(*pair, motion) for pair in pairs]) for motion in (1, 0))
+    tracked, blind = (np.vstack([ppg_movement.errors_bpm(*pair, motion) for pair in pairs])[:, 0] for motion in (1, 0))
     assert np.isnan(tracked).mean() < 0.05
     assert np.nanmean(tracked) < most_bpm
     for errors in (tracked, blind):
@@ -64,8 +64,10 @@ def test_bed_recordings_are_no_ppg(real_data):
     assert ["BCG" in ppg.analyze(read_signal(path, "bcg", rate_hz=226)).headline for path in paths] == [True] * 6
 
 
-@pytest.mark.parametrize(("length_s", "most_share"), [(60, 0.05), (10, 0.1)])
+@pytest.mark.parametrize(("length_s", "most_share"), [(60, 0.05), (30, 0.08), (10, 0.08)])
 def test_a_running_wrist_cut_into_pieces_seldom_gives_a_wrong_rate(real_data, length_s, most_share):
     pairs = [pair for prefix in ("DATA", "BAMI1") for pair in ppg_movement.recordings(real_data, prefix, stride=3)]
     errors_bpm = np.concatenate([ppg_movement.piecewise_errors_bpm(*pair, length_s) for pair in pairs])
-    assert np.mean(errors_bpm[~np.isnan(errors_bpm)] > ppg_movement.WRONG_BPM) < most_share
+    given, unqualified = np.sum(errors_bpm > ppg_movement.WRONG_BPM, axis=0) / np.sum(errors_bpm >= 0, axis=0)
+    assert given < most_share
+    assert unqualified < 0.03

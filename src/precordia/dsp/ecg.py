@@ -30,10 +30,11 @@ LEAST_HEIGHT_SHARE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class RPeaks:
-    """`unbroken[i]` says that the ECG is readable from peak i to peak i + 1."""
+    """`unbroken[i]` says that the ECG is readable from peak i to peak i + 1. `inverted` peaks point down."""
 
     times_s: Floats
     unbroken: Bools
+    inverted: bool = False
 
 
 def find_r_peaks(ecg: Signal) -> RPeaks:
@@ -69,7 +70,7 @@ def find_r_peaks(ecg: Signal) -> RPeaks:
     times_s = np.concatenate(times)
     kept = np.flatnonzero(np.concatenate(readable))
     kept = kept[np.diff(times_s[kept], prepend=-1) > SAME_PEAK_S]
-    return RPeaks(times_s[kept], (np.diff(kept) == 1) & (np.diff(times_s[kept]) < LONGEST_INTERVAL_S))
+    return RPeaks(times_s[kept], (np.diff(kept) == 1) & (np.diff(times_s[kept]) < LONGEST_INTERVAL_S), sign < 0)
 
 
 def _leads(ecg: Signal, block: Block) -> Iterator[tuple[float, Floats]]:

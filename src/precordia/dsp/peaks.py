@@ -39,8 +39,9 @@ class Extrema(Crossings):
         best = self.sample.searchsorted(np.floor(start))
         rival = best + 1
         while np.count_nonzero(inside := self.sample.take(rival, mode="clip") <= stop):
-            higher = self.height.take(rival, mode="clip") > self.height.take(best, mode="clip")
-            best, rival = np.where(inside & higher, rival, best), rival + 1
+            inside &= self.height.take(rival, mode="clip") > self.height.take(best, mode="clip")
+            np.putmask(best, inside, rival)
+            rival += 1
         return np.where(self.sample[best] <= stop, self.position[best], np.nan)
 
 

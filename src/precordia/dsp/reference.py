@@ -18,11 +18,9 @@ DELAYS_S, DELAY_STEP_S, DELAY_SPREAD_S = (-0.05, 1.5), 0.005, 0.015
 # In an even rhythm, a delay one beat longer fits nearly as well. So the shortest delay that a body can give
 # is taken if it fits this well, less one standard error.
 LEAST_BODILY_DELAY_S, NEARLY_AS_GOOD = 0.05, 0.8
-# Beats keep closer step with their own R peaks than with the next ones. In standard errors, a delay one beat longer is
-# taken if its arrival times scatter this much less, and neither is trusted if they scatter somewhat less.
-CLEARLY_STEADIER, SOMEWHAT_STEADIER, LEAST_ERROR_S = 2.0, 0.2, 0.0005
-# A longer delay is partly the device's, so the rhythm must show that it is not longer still.
-LONGEST_BODILY_DELAY_S = 0.5
+# Beats keep closer step with their own R peaks than with those before or after. In standard errors of the arrival
+# times' scatter: the gain that moves the delay by a beat, and the lead over both neighbours that settles it.
+CLEARLY_STEADIER, STEADIER, LEAST_ERROR_S, MOST_MOVES = 2.0, 1.0, 0.0005, 6
 # Unrelated beats fall within the tolerance a third of the time or more, but their delays scatter over all of it.
 LEAST_PAIRS, LEAST_PRECISION, MOST_SCATTER_S = 4, 0.5, 0.05
 NOTED_UNREADABLE_SHARE = 0.05
@@ -45,8 +43,9 @@ def compare_with_ecg(beats_s: Floats, ecg: Signal | None) -> Agreement | None:
     Examples
     --------
     >>> time_s = np.arange(2500) / 250
-    >>> ecg = Signal(np.exp(-(((time_s % 1 - 0.5) / 0.02) ** 2)), 250)
-    >>> round(compare_with_ecg(np.arange(10) + 0.7, ecg).pulse_arrival_ms)
+    >>> r_peaks_s = np.arange(10) + 0.5 + 0.05 * np.sin(np.arange(10))
+    >>> ecg = Signal(np.exp(-(((time_s[:, None] - r_peaks_s) / 0.02) ** 2)).sum(axis=1), 250)
+    >>> round(compare_with_ecg(r_peaks_s + 0.2, ecg).pulse_arrival_ms)
     200
     """
     if ecg is None:
@@ -84,10 +83,18 @@ def compare_with_ecg(beats_s: Floats, ecg: Signal | None) -> Agreement | None:
     steady = paired.sum() >= LEAST_PAIRS and precision >= LEAST_PRECISION and scatter_s <= MOST_SCATTER_S
     if not steady or arrival_ms < 1000 * LEAST_BODILY_DELAY_S:
         arrival_ms = math.nan
-        notes.append("Too few beats follow the R peaks at a steady, plausible delay to give an arrival time.")
+        notes.append(
+            "Too few beats follow the R peaks at a steady, plausible delay to give an arrival time. "
+            "Those that match may do so by chance."
+        )
     elif not is_settled:
+        notes.append(
+            "The rhythm is too even to show which R peak each beat follows, so no arrival time is given. "
+            f"It is {arrival_ms:.0f} ms, give or take whole beats."
+        )
         arrival_ms = math.nan
-        notes.append("The rhythm is too even to show which R peak each beat follows, so no arrival time is given.")
+    elif peaks.inverted:
+        notes.append("The QRS complex points down. If that is its S wave, the arrival time is some tens of ms short.")
     unreadable_s = ecg.duration_s - np.diff(readable_s).sum() - 2 * pairs["rr_ms"].median() / 1000
     if unreadable_s > NOTED_UNREADABLE_SHARE * ecg.duration_s:
         notes.append(f"The ECG is unreadable for {unreadable_s / ecg.duration_s:.0%} of the time, which is not scored.")
@@ -103,24 +110,27 @@ def compare_with_ecg(beats_s: Floats, ecg: Signal | None) -> Agreement | None:
 
 
 def _settled_delay_s(peaks: RPeaks, beats_s: Floats) -> tuple[float, bool]:
-    """The beats' delay, and whether one that is a beat longer can be ruled out."""
-    delay_s, rr_s = _delay_s(peaks.times_s, beats_s), np.diff(peaks.times_s)
-    while True:
-        beat = _paired_beats(peaks.times_s, beats_s - delay_s)[1:]
-        known = (beat >= 0) & peaks.unbroken
-        if known.sum() < LEAST_PAIRS:
-            return delay_s, True
-        arrivals_s = beats_s[beat[known]] - peaks.times_s[1:][known] + np.array([[0], [1]]) * rr_s[known]
+    """The beats' delay, and whether those that are a beat longer and a beat shorter are both ruled out."""
+    r_peaks_s, delay_s = peaks.times_s, _delay_s(peaks.times_s, beats_s)
+    for _ in range(MOST_MOVES):
+        beat = _paired_beats(r_peaks_s, beats_s - delay_s)
+        known = 1 + np.flatnonzero((beat[1:-1] >= 0) & peaks.unbroken[:-1] & peaks.unbroken[1:])
+        if len(known) < LEAST_PAIRS:
+            break
+        # (its own R peak, the one before or the one after; beat)
+        arrivals_s = beats_s[beat[known]] - r_peaks_s[known + np.array([[0], [-1], [1]])]
         usual_s = np.median(arrivals_s, axis=1)
-        if usual_s[1] > DELAYS_S[1]:
-            return delay_s, True
-        gain_s = np.subtract(*np.abs(arrivals_s - usual_s[:, None]))
+        scatter_s = np.abs(arrivals_s - usual_s[:, None])
+        gain_s = scatter_s[0] - scatter_s[1:]
         # One missed R peak must not outweigh the rest.
-        gain_s = gain_s.clip(*np.array([-2, 2]) * np.median(np.abs(gain_s)))
-        steadier = gain_s.mean() / (gain_s.std(ddof=1) / math.sqrt(len(gain_s)) + LEAST_ERROR_S)
-        if steadier < CLEARLY_STEADIER or usual_s[1] <= delay_s:
-            return delay_s, steadier < (SOMEWHAT_STEADIER if delay_s < LONGEST_BODILY_DELAY_S else -SOMEWHAT_STEADIER)
-        delay_s = float(usual_s[1])
+        most_s = 2 * np.median(np.abs(gain_s), axis=1, keepdims=True)
+        gain_s = gain_s.clip(-most_s, most_s)
+        steadier = gain_s.mean(axis=1) / (gain_s.std(axis=1, ddof=1) / math.sqrt(len(known)) + LEAST_ERROR_S)
+        rival_s = float(usual_s[1 + steadier.argmax()])
+        if steadier.max() < CLEARLY_STEADIER or not DELAYS_S[0] < rival_s < DELAYS_S[1]:
+            return delay_s, bool(steadier.max() < -STEADIER)
+        delay_s = rival_s
+    return delay_s, False
 
 
 def _delay_s(r_peaks_s: Floats, beats_s: Floats) -> float:

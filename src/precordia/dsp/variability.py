@@ -73,17 +73,21 @@ def intervals_of(beats_s: Floats, neighbours: Bools) -> Intervals:
 
 def rhythm_features(intervals: Intervals) -> tuple[dict[str, float], dict[str, str]]:
     """Every feature of `LEAST_S` for the whole recording, and the reason for each that is NaN."""
-    index = np.arange(len(intervals.end_s))
-    whole = rhythm_by_window(intervals, 0 * index, index, 1)
     usable_s = float(intervals.length_ms.dot(intervals.counted)) / 1000
-    features = {name: values.item() for name, values in whole.items()} | _band_powers(intervals, usable_s)
+    features = dict.fromkeys(LEAST_S, math.nan)
+    if usable_s >= LEAST_IRREGULAR_S:
+        index = np.arange(len(intervals.end_s))
+        features |= {name: values.item() for name, values in rhythm_by_window(intervals, 0 * index, index, 1).items()}
+        features |= _band_powers(intervals, usable_s)
+    elif whole_ms := intervals.length_ms[intervals.whole].tolist():
+        features["heart_rate_bpm"] = 60_000 * len(whole_ms) / sum(whole_ms)
     usable = f"of normal beats, and there are {usable_s:.1f} s"
     unmeasured = {
         name: f"needs {least_s} s {usable}" if usable_s < least_s else "too few beats follow each other without a break"
         for name, least_s in LEAST_S.items()
         if math.isnan(features[name])
     }
-    return {name: features[name] for name in LEAST_S}, unmeasured
+    return features, unmeasured
 
 
 def rhythm_by_window(intervals: Intervals, window: Ints, index: Ints, n_windows: int) -> dict[str, Floats]:

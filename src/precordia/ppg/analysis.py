@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from precordia.core.analysis import Agreement, Quality, Span, WaveformAnalysis, Windows
+from precordia.core.arrays import Floats
 from precordia.core.recording import Recording
 from precordia.core.signal import Signal
 from precordia.dsp.faults import FLAT, MISSING, looks_like_readings, missing_share
@@ -22,8 +23,8 @@ from precordia.ppg.movement import N_AXES, Movement, find_movement
 from precordia.ppg.polarity import CLEAR_VOTE, Polarity
 from precordia.ppg.rhythm import LEAST_S, RHYTHM_FEATURES, Rhythm, rhythm_of
 from precordia.ppg.scan import LEAST_DURATION_S, LEAST_RATE_HZ, Columns, Scan, as_recording, beat_table, scan
-from precordia.ppg.shape import LEAST_SHOWING, SHAPE_FEATURES, blank_columns, describe
-from precordia.ppg.steps import TWO_RHYTHMS, could_be_steps
+from precordia.ppg.shape import LEAST_SHOWING, OF_NOTCH, SHAPE_FEATURES, blank_columns, describe
+from precordia.ppg.steps import TWO_RHYTHMS
 from precordia.ppg.trace import MOVEMENT
 from precordia.ppg.windows import measure_windows
 
@@ -31,16 +32,28 @@ from precordia.ppg.windows import measure_windows
 FULL_SHAPE_RATE_HZ = 20.0
 # An irregular rhythm is noted if it holds for this share of the beats' time, or this long.
 NOTED_IRREGULAR_SHARE, NOTED_IRREGULAR_S = 0.25, 30
+# The rate is qualified if more than this share of the beats may not be the heart's.
+MOST_DOUBTFUL_SHARE = 0.25
+# In a shorter clip one sway of the baseline can pass for a filter's undershoot, so its shape is only qualified.
+LEAST_UNDERSHOOT_S = 4
+# A signal is centred if the mean of so many samples is under this share of their mean size.
+CENTRED_SAMPLES, CENTRED_SHARE = 30_000, 0.1
 FAINT = "the pulse is too faint to measure beat by beat"
 MOVING = "the wearer was moving, which leaves only the rate"
 ASSUMES_REST = (
-    "The beats lack a pulse's clear shape. If the wearer was moving they may be steps: an accelerometer tells."
+    "The beats lack a pulse's clear shape, so the rate may be that of steps or noise. "
+    "An accelerometer tells whether the wearer was still."
 )
 FEW_AXES = "A rate is tracked through movement only with all three axes of the accelerometer."
-UNCOUNTED = "the beats cannot be counted: they may be steps, or a fast rhythm whose weak beats are missed"
+UNCOUNTED = "the beats cannot be counted: they may be steps, noise, or a fast rhythm whose weak beats are missed"
 MISTIMED = "the beats are timed too roughly: their feet and upstrokes disagree by about as much as the intervals vary"
-NO_ARRIVAL = "too few beats follow the ECG's R peaks at a steady delay"
+NO_ARRIVAL = "the beats do not show at what steady delay they follow the ECG's R peaks"
 NO_SHAPE = "no beat is clean and unclipped enough to show it"
+NO_NOTCH = "the pulse shows no dicrotic notch or no diastolic wave"
+UNDERSHOOT = "a high-pass filter or a swaying baseline has distorted the pulse, which falls well below its own foot"
+HIGH_PASSED = (
+    "The signal is centred on zero. If a high-pass filter did that, the shape indices are partly the filter's."
+)
 NO_POINT = "too few beats show the fiducial points that it needs"
 
 
@@ -50,11 +63,13 @@ class PulseAnalysis(WaveformAnalysis):
 
     `movement` holds the stretches in which an accelerometer moved and the rate tracked through them, and `tracked_s`
     is how long that rate stands in for beats. It `assumes_rest` if nothing rules out that its beats are steps.
+    `recorded_shape` has the shape indices even where a filter distorts them, for models, which learn a sensor's own.
     """
 
     rate_hz: float
     inverted: bool
     mean_beat: MeanBeat = field(repr=False)
+    recorded_shape: dict[str, float] = field(repr=False)
     window_s: float
     movement: Movement = field(repr=False)
     tracked_s: float
@@ -90,7 +105,7 @@ class PulseAnalysis(WaveformAnalysis):
         if self._lacks_rate:
             return f"usable for its shape alone{', if the wearer was still' * self.assumes_rest}; {UNCOUNTED}"
         if self.assumes_rest:
-            return f"{super().headline}, if the wearer was still"
+            return f"{super().headline}, but the rate is in doubt unless the wearer was still"
         share = self.tracked_s / max(self.duration_s, 1)
         return super().headline + (f"; movement leaves only the rate for {share:.0%}" if share > 0.005 else "")
 
@@ -165,7 +180,15 @@ def _analyze(
     features["heart_rate_bpm"], tracked_s = _mean_rate(rhythm, movement, scanned.spans)
     if scanned.uncounted:
         unmeasured = dict.fromkeys(features, UNCOUNTED)
-    features |= _typical_shape(columns)
+    shape, usual_beat = _typical_shape(columns), mean_beat(scanned.extras)
+    features |= shape
+    undershoots = usual_beat.undershoots
+    if undershoots and signal.duration_s >= LEAST_UNDERSHOOT_S:
+        features |= dict.fromkeys(shape, math.nan)
+        columns |= {name: columns[name] * np.nan for name in shape}
+        unmeasured |= dict.fromkeys(shape, UNDERSHOOT)
+    elif not math.isnan(shape["width_50_ms"]):
+        unmeasured |= dict.fromkeys(OF_NOTCH, NO_NOTCH)
     reason = (
         _why_unusable(signal, scanned) if math.isnan(features["heart_rate_bpm"]) and not scanned.uncounted else None
     )
@@ -177,12 +200,11 @@ def _analyze(
     unmeasured = {
         name: cause or unmeasured.get(name, no_shape) for name, value in features.items() if math.isnan(value)
     }
-    notes = signal.notes + (() if reason else _notes(signal, scanned, polarity) + _rhythm_notes(rhythm))
-    assumes_rest = not movement.is_measured and (
-        scanned.uncounted
-        or could_be_steps(columns["quality"], columns["faint"], scanned.vote, features["heart_rate_bpm"])
-    )
+    notes = signal.notes + (() if reason else _rhythm_notes(rhythm) + _notes(signal, scanned, polarity))
+    is_doubtful = int(np.count_nonzero(columns["doubtful"])) > MOST_DOUBTFUL_SHARE * len(columns["doubtful"])
+    assumes_rest = not movement.is_measured and (scanned.uncounted or is_doubtful)
     notes += (ASSUMES_REST,) if assumes_rest else ()
+    notes += (f"The shape is in doubt: {UNDERSHOOT}.",) if undershoots else ()
     notes += (FEW_AXES,) if len(movement.moving_s) and len(recording.motion) < N_AXES else ()
     return PulseAnalysis(
         kind="ppg",
@@ -194,7 +216,8 @@ def _analyze(
         reference=reference,
         rate_hz=signal.rate_hz,
         inverted=scanned.inverted,
-        mean_beat=mean_beat(scanned.extras),
+        mean_beat=usual_beat,
+        recorded_shape=shape,
         window_s=window_s,
         movement=movement,
         tracked_s=tracked_s,
@@ -275,11 +298,16 @@ def _notes(signal: Signal, scanned: Scan, polarity: Polarity) -> tuple[str, ...]
         "The wave is too symmetric to show which way up it is. Set the polarity if you know it.": unclear,
         "The pulse is faint: beats marked so are timed roughly, and give only a rate.": scanned.columns["faint"].any(),
         f"At {signal.rate_hz:g} Hz the finer shape indices are blurred.": signal.rate_hz < FULL_SHAPE_RATE_HZ,
+        HIGH_PASSED: _is_centred(signal.values[:CENTRED_SAMPLES]),
         "Some stretches hold two rhythms, such as steps and a pulse, which only an accelerometer can tell apart.": (
             scanned.lost_s(TWO_RHYTHMS) > 0
         ),
     }
     return tuple(note for note, applies in notes.items() if applies)
+
+
+def _is_centred(values: Floats) -> bool:
+    return bool(abs(values.sum()) < CENTRED_SHARE * np.abs(values).sum())
 
 
 def _rhythm_notes(rhythm: Rhythm) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from precordia.dsp.smoothing import sample_at
 from precordia.dsp.windows import ranked
 from precordia.ppg.detection import LONGEST_BEAT_S, find_upstrokes, steepest_near
 from precordia.ppg.faint import faint_pulse
-from precordia.ppg.miscounts import miscounted_frames
+from precordia.ppg.plausibility import doubts_of
 from precordia.ppg.quality import BENT, believable, clean_upstrokes, likeness
 from precordia.ppg.steps import TWO_RHYTHMS, contested_stretches
 from precordia.ppg.trace import NO_STRETCHES, Trace
@@ -44,8 +44,8 @@ class BlockBeats:
     """An entry for each kept beat, with positions in the trace's samples.
 
     `follows` is false after a break. `peak` is NaN where the signal ends on the rise. A `faint` block's beats give a
-    rate, but neither shapes nor precise times. No beat is kept in the `contested` rows of (start, stop). An
-    `uncounted` clip's beats give shapes, but no rhythm.
+    rate, but neither shapes nor precise times. No beat is kept in the `contested` rows of (start, stop), and
+    those in the `doubtful` rows may not be the heart's. An `uncounted` clip's beats give shapes, but no rhythm.
     """
 
     u: Floats
@@ -55,6 +55,7 @@ class BlockBeats:
     follows: Bools
     faint: bool = False
     contested: Floats = field(default_factory=lambda: NO_STRETCHES)
+    doubtful: Floats = field(default_factory=lambda: NO_STRETCHES)
     uncounted: bool = False
 
     @property
@@ -67,6 +68,21 @@ NONE = BlockBeats(np.empty(0), np.empty(0), np.empty(0), np.empty(0), np.empty(0
 
 
 def beats_of(trace: Trace) -> BlockBeats:
+    """The beats that resemble each other, less those that may be noise, steps or a miscount."""
+    beats = like_beats(trace)
+    if beats.faint or trace.as_released or not len((doubts := doubts_of(trace, beats.u, beats.quality)).doubtful):
+        return beats
+    beats = _without(replace(beats, doubtful=doubts.doubtful), doubts.noise)
+    if not len(doubts.miscounted):
+        return beats
+    counted = _contested(beats, doubts.miscounted)
+    counted = replace(counted, contested=joined(np.concatenate([beats.contested, counted.contested])))
+    if len(trace.pulse) < LONGEST_CLIP_S * trace.rate_hz and counted.covered < 0.5 * beats.covered:
+        return replace(beats, uncounted=True)
+    return counted
+
+
+def like_beats(trace: Trace) -> BlockBeats:
     if trace.is_stepped:
         return NONE
     beats = _judged(trace, trace, find_upstrokes(trace))
@@ -75,24 +91,22 @@ def beats_of(trace: Trace) -> BlockBeats:
         faint = _judged(trace, *narrowed)
         if faint.covered > 1.5 * beats.covered:
             beats = replace(faint, contested=beats.contested)
-    if len(beats.contested):
-        beats = _without(beats, beats.contested)
-    if beats.faint or trace.as_released or not len(miscounted := miscounted_frames(trace, beats.u, beats.quality)):
+    return _contested(beats, beats.contested)
+
+
+def _contested(beats: BlockBeats, stretches: Floats) -> BlockBeats:
+    """Without the beats of these stretches. One that held none is no more than noise."""
+    if not len(stretches):
         return beats
-    counted = _without(beats, joined(miscounted))
-    counted = replace(counted, contested=joined(np.concatenate([beats.contested, counted.contested])))
-    if len(trace.pulse) < LONGEST_CLIP_S * trace.rate_hz and counted.covered < 0.5 * beats.covered:
-        return replace(beats, uncounted=True)
-    return counted
+    held_beats = np.diff(np.searchsorted(beats.u, stretches))[:, 0] > 0
+    return replace(_without(beats, stretches), contested=stretches[held_beats])
 
 
-def _without(beats: BlockBeats, contested: Floats) -> BlockBeats:
-    """Without the beats of the contested stretches. One that held none is no more than noise."""
-    kept = ~touches(beats.u, beats.u, contested)
+def _without(beats: BlockBeats, stretches: Floats) -> BlockBeats:
+    kept = ~touches(beats.u, beats.u, stretches)
     follows = beats.follows & np.append(False, kept)[:-1]
-    held_beats = np.diff(np.searchsorted(beats.u, contested))[:, 0] > 0
     u, peak, period, quality = (column[kept] for column in (beats.u, beats.peak, beats.period, beats.quality))
-    return BlockBeats(u, peak, period, quality, follows[kept], beats.faint, contested[held_beats])
+    return replace(beats, u=u, peak=peak, period=period, quality=quality, follows=follows[kept])
 
 
 def rejected_spans(trace: Trace, beats: BlockBeats) -> list[Span]:

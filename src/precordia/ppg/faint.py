@@ -25,7 +25,7 @@ LEAST_LOCAL_CONTRAST = 2.0
 # Against the mean of the whole spectrum. Below this, a peak is only the leakage of something stronger.
 LEAST_POWER = 0.05
 # Only hiss can hide a pulse's beats. A steady line in a smooth wave that shows none is steps or an arm's swing.
-LEAST_HISS = 0.09
+LEAST_HISS = 0.12
 
 
 def faint_pulse(trace: Trace) -> tuple[Trace, Ints, Bools] | None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from precordia.core.arrays import Floats
+from precordia.core.arrays import Bools, Floats
+from precordia.dsp.filters import mirrored_median
 from precordia.dsp.peaks import extrema, or_else, rise_through, zero_crossings
 from precordia.dsp.smoothing import derivative, sample_at
 from precordia.ppg.trace import Trace
@@ -20,6 +21,8 @@ CLOSURE_S = (0.2, 0.42)
 LEAST_E = 0.4
 # A notch with no minimum of its own lies where the slope has made up this share of its recovery from e to w.
 NOTCH_RECOVERY = 0.62
+# A pulse has a notch if its fall eases by this share of its steepest rise, in most of this many beats.
+LEAST_EASING, CONTEXT_BEATS = 0.08, 11
 
 
 def find_fiducials(trace: Trace, u: Floats, peak: Floats, length: Floats) -> tuple[dict[str, Floats], Floats]:
@@ -74,3 +77,13 @@ def find_fiducials(trace: Trace, u: Floats, peak: Floats, length: Floats) -> tup
         "p2": p2,
     }
     return points, sample_at(bend, np.array([a, b, c, d, e]))
+
+
+def lacks_notch(trace: Trace, points: dict[str, Floats]) -> Bools:
+    """The beats that fall without easing, as at many wrists. Noise bends single beats, so their neighbours decide."""
+    rise, fall, eased = sample_at(trace.slope, np.array([points["u"], or_else(points["v"], points["e"]), points["w"]]))
+    excess = eased - fall - LEAST_EASING * rise
+    if not np.count_nonzero(excess < 0):
+        return excess < 0
+    known = ~np.isnan(excess)
+    return np.interp(points["u"], points["u"][known], mirrored_median(excess[known], CONTEXT_BEATS)) < 0

@@ -18,6 +18,7 @@ CYCLE_POINTS = 64
 CYCLE_PHASES = np.arange(CYCLE_POINTS) / CYCLE_POINTS
 # The mean of this many beats, evenly spread over a block, stands for them all.
 MOST_BEATS = 200
+MOST_UNDERSHOOT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,11 @@ class MeanBeat:
     template: Floats
     cycle: Floats
     cycle_s: float
+
+    @property
+    def undershoots(self) -> bool:
+        """Whether it falls well below its own foot, as a pulse does only behind a strong high-pass filter."""
+        return bool(self.cycle.min() < -MOST_UNDERSHOOT)
 
 
 @dataclass(frozen=True, eq=False)

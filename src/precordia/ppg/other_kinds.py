@@ -18,6 +18,7 @@ QRS_SIZE, QRS_SIZE_IF_NOISY, NOISY_OVER_HISS = 0.04, 0.15, 2.5
 NARROW_S, NARROW_SHARE, NARROW_SHARE_IF_LOPSIDED, LOPSIDED_VOTE = 0.04, 0.18, 0.52, 0.48
 # A broad or filtered complex has little of that burst, but is narrower than a pulse, with more power above its band.
 BROAD_QRS_SIZE, BROAD_NARROW_SHARE, BROAD_RINGING, MOST_BROAD_VOTE = 0.01, 0.25, (0.7, 1.5), 0.4
+BROAD_NARROW_SHARE_IF_LOPSIDED = 0.35
 # A bed rings after each beat, faster than any heart beats, and about as far down as up.
 PULSE_BAND_HZ, RINGING_BAND_HZ, HISS_BELOW_HZ = (0.6, 4.2), (4.2, 9), 20
 LEAST_RINGING, LEAST_RINGING_OVER_HISS, MOST_BED_VOTE, LEAST_BED_PIECES = 2.0, 30, 0.35, 3
@@ -60,7 +61,8 @@ def other_kind(marks: Floats, rate_hz: float) -> str | None:
     is_noisy = is_bed or over_hiss < NOISY_OVER_HISS
     is_sharp = is_narrow and qrs > (QRS_SIZE_IF_NOISY if is_noisy else QRS_SIZE)
     is_broad = qrs > BROAD_QRS_SIZE and narrow > BROAD_NARROW_SHARE and BROAD_RINGING[0] < ringing < BROAD_RINGING[1]
-    is_broad = is_broad and over_hiss > LEAST_RINGING_OVER_HISS and abs(vote) < MOST_BROAD_VOTE
+    is_broad = is_broad and over_hiss > LEAST_RINGING_OVER_HISS
+    is_broad = is_broad and (abs(vote) < MOST_BROAD_VOTE or narrow > BROAD_NARROW_SHARE_IF_LOPSIDED)
     if rate_hz >= LEAST_ECG_RATE_HZ and (is_sharp or is_broad):
         return ECG
     return BED if is_bed and marks.shape[1] >= LEAST_BED_PIECES else None

@@ -66,7 +66,8 @@ def portable_features(signal: Signal | Recording, pulse: PulseAnalysis) -> Featu
     harmonics = {
         f"harmonics.h{number}_db": 20 * np.log10(size / fundamental) for number, size in enumerate(overtones, 2)
     }
-    indices = {f"shape.{name}": pulse.features[name] for name in PORTABLE_INDICES}
+    measured = {**pulse.features, **pulse.recorded_shape}
+    indices = {f"shape.{name}": measured[name] for name in PORTABLE_INDICES}
     samples = dict(zip(PORTABLE_SAMPLES, pulse.mean_beat.template.ravel()[PORTABLE_PLACES], strict=True))
     return FeatureRows.single(indices | harmonics | samples)
 

@@ -15,7 +15,7 @@ from precordia.core.recording import Recording
 from precordia.core.signal import Signal
 from precordia.dsp.blocks import blocks
 from precordia.dsp.faults import FLAT, MISSING, looks_like_readings, not_a_signal
-from precordia.dsp.gaps import merged
+from precordia.dsp.gaps import merged, touches
 from precordia.dsp.miscoding import decoded
 from precordia.ppg.block_beats import BlockBeats, beats_of, rejected_spans
 from precordia.ppg.movement import find_movement
@@ -41,11 +41,11 @@ READINGS_SWING, SYMMETRIC_VOTE, FEW_SAMPLES, LEANING_VOTE = 0.6, 0.1, 15, 0.5
 HIGHEST_LASTING_BPM = 180
 
 Columns = dict[str, np.ndarray]
-# What intervals run between, and what checks them. A short clip has neither point, so they stay out of the table.
-TIMINGS = ("time_s", "foot_s")
-NO_BEATS: Columns = dict.fromkeys(("peak_s", "u_s", "time_s", "interval_ms", "quality"), np.empty(0)) | {
-    "faint": np.empty(0, bool)
-}
+# What intervals run between, what checks them, and what the recording's qualifier is counted from.
+UNLISTED = ("time_s", "foot_s", "doubtful")
+NO_BEATS: Columns = dict.fromkeys(("peak_s", "u_s", "time_s", "interval_ms", "quality"), np.empty(0)) | dict.fromkeys(
+    ("faint", "doubtful"), np.empty(0, bool)
+)
 # More columns for a block's beats, and anything else that is wanted of the block.
 Describe = Callable[[Trace, BlockBeats], tuple[Columns, Any]]
 
@@ -97,7 +97,9 @@ def as_recording(given: Signal | Recording) -> Recording:
 
 def beat_table(columns: Columns) -> pd.DataFrame:
     has_peak = ~np.isnan(columns["peak_s"])
-    return pd.DataFrame({name: values[has_peak] for name, values in columns.items() if name not in TIMINGS}, copy=False)
+    return pd.DataFrame(
+        {name: values[has_peak] for name, values in columns.items() if name not in UNLISTED}, copy=False
+    )
 
 
 def scan(
@@ -182,6 +184,7 @@ def _timing(trace: Trace, beats: BlockBeats) -> Columns:
         "interval_ms": interval_ms,
         "quality": beats.quality,
         "faint": np.zeros(len(beats.u), bool) | beats.faint,
+        "doubtful": touches(beats.u, beats.u, beats.doubtful) | beats.faint,
     }
 
 

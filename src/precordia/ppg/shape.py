@@ -8,7 +8,7 @@ from precordia.dsp.peaks import or_else
 from precordia.dsp.smoothing import sample_at
 from precordia.dsp.windows import ranked
 from precordia.ppg.block_beats import BlockBeats
-from precordia.ppg.fiducials import POINTS, find_fiducials
+from precordia.ppg.fiducials import POINTS, find_fiducials, lacks_notch
 from precordia.ppg.mean_beat import BeatSums, beat_sums
 from precordia.ppg.timing import shows_variability, tangent_feet
 from precordia.ppg.trace import Trace
@@ -31,6 +31,17 @@ SHAPE_FEATURES = (
     "augmentation_index",
     *(f"{wave}_a_ratio" for wave in "bcde"),
     "ageing_index",
+)
+# The points and indices that a pulse with no notch does not have.
+OF_NOTCH = (
+    "notch_s",
+    "diastolic_peak_s",
+    *(name for name in SHAPE_FEATURES if "stolic" in name),
+    "area_ratio",
+    "notch_height",
+    "peak_delay_ms",
+    "stiffness_index_per_s",
+    "reflection_index",
 )
 TIMED_POINTS = (*(point for points in POINTS for point in points if point not in ("peak", "u")), "end")
 TIMES = tuple(f"{point}_s" for point in TIMED_POINTS)
@@ -72,7 +83,11 @@ def describe(trace: Trace, beats: BlockBeats) -> tuple[dict[str, np.ndarray], Be
     times = dict(zip(TIMES, trace.seconds(positions), strict=True))
     foot = tangent_feet(trace, beats.u, points["onset"]) if shows_variability(trace, beats) else None
     times["foot_s"] = beats.u * np.nan if foot is None else trace.seconds(foot)
-    return times | indices | {"typical": typical}, beat_sums(trace, points, typical)
+    columns = times | indices | {"typical": typical}
+    if np.count_nonzero(notchless := lacks_notch(trace, points)):
+        for name in OF_NOTCH:
+            columns[name][notchless] = np.nan
+    return columns, beat_sums(trace, points, typical)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -13,7 +13,6 @@ from precordia.core.arrays import Bools, Floats
 from precordia.dsp.filters import mirrored_median
 from precordia.dsp.gaps import joined, mask_of, runs, touches
 from precordia.dsp.smoothing import sample_at
-from precordia.dsp.windows import quantile
 from precordia.ppg.frames import COARSE_HZ, FRAME_S, fourier_basis, frames_of, power, shares
 from precordia.ppg.quality import hiss
 from precordia.ppg.trace import NO_STRETCHES, Trace
@@ -41,16 +40,6 @@ LEAST_FRAMES, AMONG_FRAMES, REACH_FRAMES, GAP_FRAMES = 3, 31, 22, 45
 LOPSIDED_VOTE = 0.55
 SURE_PULSES, LEAST_SURE_FRAMES = ((0, LOPSIDED_VOTE), (0.945, 0.3), (0.965, 0.1)), 4
 SAME_RATE_BPM, SWING_BPM, SWING_FRAMES = 10, 12, 61
-# Steps seldom make a wave more lopsided than this.
-MOST_STEPS_VOTE = 0.35
-
-
-def could_be_steps(quality: Floats, faint: Bools, vote: float, rate_bpm: float) -> bool:
-    """Whether a recording's kept beats lack a pulse's clear shape, so that nothing rules out steps."""
-    if 2 * np.count_nonzero(faint) > len(faint):
-        return True
-    is_symmetric = len(quality) > 0 and abs(vote) < MOST_STEPS_VOTE
-    return is_symmetric and (rate_bpm > SLOWEST_RUN_BPM or quantile(quality, 0.5) < MOST_MIXED_QUALITY)
 
 
 def contested_stretches(trace: Trace, u: Floats, quality: Floats) -> Floats:
