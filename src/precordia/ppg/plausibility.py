@@ -14,6 +14,7 @@ import numpy as np
 from precordia.core.arrays import Bools, Floats
 from precordia.dsp.gaps import covered, joined, total_length
 from precordia.dsp.windows import row_medians
+from precordia.ppg.quality import FEW_BEATS
 from precordia.ppg.trace import NO_STRETCHES, Trace
 
 FRAME_S, COARSE_HZ = 10.0, 25
@@ -28,7 +29,7 @@ DOUBTFUL_LOG_ODDS = -2.0
 # Movement outlasts the frames that prove it. Where this share of a block has these log odds of a fault, all its
 # doubtful frames lose their rate.
 MOVING_SHARE, MOVING_LOG_ODDS = 0.3, -0.5
-# A wave this lopsided is a pulse at any rate, and so are beats this alike that are slower than steps.
+# A wave this lopsided is a pulse at any rate, and so are several beats this alike that are slower than steps.
 LOPSIDED_VOTE, CLEAN_SLOW_QUALITY, SLOWEST_STEPS_HZ = 0.55, 0.98, 1.8
 # Doubtful beats are still counted if they are this alike, if the wave rises for less than this share of the time, or if
 # it has this share of overtones, from hiss or a sharp pulse, which steps lack.
@@ -64,7 +65,8 @@ def doubts_of(trace: Trace, u: Floats, quality: Floats) -> Doubts:
         return Doubts()
     bounds, (noise, miscount) = frames.bounds, WEIGHTS[:, :1] + WEIGHTS[:, 1:] @ frames.signs.T
     miscount[frames.is_clean] = -np.inf
-    doubtful = joined(bounds[np.maximum(noise, miscount) > DOUBTFUL_LOG_ODDS])
+    # A few steps can pass for a pulse by chance, so the shorter the clip, the lower the odds that put it in doubt.
+    doubtful = joined(bounds[np.maximum(noise, miscount) > DOUBTFUL_LOG_ODDS + frames.signs[:, -1]])
     fault = np.where(frames.is_countable, noise, np.maximum(noise, miscount))
     is_moving = total_length(joined(bounds[fault > MOVING_LOG_ODDS])) > MOVING_SHARE * len(trace.pulse)
     miscounted = bounds[fault > (DOUBTFUL_LOG_ODDS if is_moving else 0)]
@@ -109,6 +111,6 @@ def unclear_frames(trace: Trace, u: Floats, quality: Floats) -> Frames | None:
         np.full(len(starts), math.log(size / rate_hz / FRAME_S)),
     ]
     bounds = np.column_stack([starts, starts + size]).astype(float)
-    is_clean = (alike >= CLEAN_SLOW_QUALITY) & (beats_hz[:, 0] < SLOWEST_STEPS_HZ)
+    is_clean = (alike >= CLEAN_SLOW_QUALITY) & (beats_hz[:, 0] < SLOWEST_STEPS_HZ) & (stop - first > FEW_BEATS)
     is_countable = (alike >= CLEAN_QUALITY) | (rising_share < BRIEF_RISE_SHARE) | (overtone_share > RICH_OVERTONE_SHARE)
     return Frames(bounds, np.column_stack(signs), is_clean, is_countable)
