@@ -300,3 +300,10 @@ def test_a_pulse_in_that_band_keeps_its_rate(duration_s):
     pulse = ppg.analyze(Signal(band_limit(CLEAN.values, RATE_HZ, 0.5, 4), RATE_HZ).between(20, 20 + duration_s))
     assert pulse.tone == "good"
     assert pulse.features["heart_rate_bpm"] == pytest.approx(70, abs=3)
+
+
+@pytest.mark.parametrize("heart_rate_bpm", [50, 72, 100])
+def test_a_noisy_symmetric_pulse_keeps_its_rate_in_doubt(heart_rate_bpm):
+    pulse = ppg.analyze(Signal(np.sin(2 * np.pi * heart_rate_bpm / 60 * TIME_S) + 0.2 * NOISE, RATE_HZ))
+    assert pulse.features["heart_rate_bpm"] == pytest.approx(heart_rate_bpm, abs=0.5)
+    assert pulse.assumes_rest

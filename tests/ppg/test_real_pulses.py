@@ -70,4 +70,4 @@ def test_a_running_wrist_cut_into_pieces_seldom_gives_a_wrong_rate(real_data, le
     errors_bpm = np.concatenate([ppg_movement.piecewise_errors_bpm(*pair, length_s) for pair in pairs])
     given, unqualified = np.sum(errors_bpm > ppg_movement.WRONG_BPM, axis=0) / np.sum(errors_bpm >= 0, axis=0)
     assert given < most_share
-    assert unqualified < 0.03
+    assert unqualified < most_share / 2

@@ -34,6 +34,8 @@ LOPSIDED_VOTE, CLEAN_SLOW_QUALITY, SLOWEST_STEPS_HZ = 0.55, 0.98, 1.8
 # Doubtful beats are still counted if they are this alike, if the wave rises for less than this share of the time, or if
 # it has this share of overtones, from hiss or a sharp pulse, which steps lack.
 CLEAN_QUALITY, BRIEF_RISE_SHARE, RICH_OVERTONE_SHARE = 0.99, 1 / 3, 0.375
+# So are slow beats with this share of the power below the overtones at their own rate, which leaves no other to count.
+PURE_SHARE = 0.9
 LEAST_BEATS, MOST_FAULTY_SHARE = 2, 0.2
 
 
@@ -113,4 +115,6 @@ def unclear_frames(trace: Trace, u: Floats, quality: Floats) -> Frames | None:
     bounds = np.column_stack([starts, starts + size]).astype(float)
     is_clean = (alike >= CLEAN_SLOW_QUALITY) & (beats_hz[:, 0] < SLOWEST_STEPS_HZ) & (stop - first > FEW_BEATS)
     is_countable = (alike >= CLEAN_QUALITY) | (rising_share < BRIEF_RISE_SHARE) | (overtone_share > RICH_OVERTONE_SHARE)
+    is_pure = np.vecdot(power, np.abs(hz - beats_hz) < LINE_HZ) > PURE_SHARE * (1 - overtone_share)
+    is_countable |= is_pure & (beats_hz[:, 0] < STEP_BAND_HZ[0])
     return Frames(bounds, np.column_stack(signs), is_clean, is_countable)
