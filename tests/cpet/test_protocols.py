@@ -333,6 +333,7 @@ def test_a_smaller_or_earlier_leak_is_named_and_grades_nothing(kept, from_s, has
     test = cpet.read(cycling(REST, RAMP, RECOVERY, has_load=has_load), **PATIENT.subject)
     analysis = cpet.analyze(test := with_leak(test, kept, from_s), fev1=3)
     assert "leak" in analysis.headline
+    assert analysis.tone == "mixed"
     assert {"peak_vo2_pct_wasserman", "breathing_reserve_pct", "ventilatory_class"} <= analysis.unmeasured.keys()
     assert analysis.basis.leak.time_s == pytest.approx(from_s, abs=10)
     assert analysis.basis.leak.lost_share == pytest.approx(1 - kept, abs=0.04)

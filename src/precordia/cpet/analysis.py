@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,10 @@ class ExerciseAnalysis(Analysis):
     @property
     def classes(self) -> dict[str, str]:
         return {name: names[int(self.features[name])] for name, names in CLASSES.items() if name not in self.unmeasured}
+
+    @property
+    def tone(self) -> Literal["good", "mixed", "poor"]:
+        return "mixed" if self.quality.usable and self.basis.leak else super().tone
 
     @property
     def headline(self) -> str:
