@@ -4,8 +4,7 @@ A weak copy is scored against the engine's own rates on the original, so this sh
 and not accuracy against an ECG. The people are dealt alternately into two halves, and only the first guided the design.
 """
 
-from collections import defaultdict
-from itertools import pairwise
+from collections import Counter, defaultdict
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -15,7 +14,8 @@ import precordia as pc
 from precordia.dsp.filters import band_limit
 
 MAT_HZ, LEAST_USABLE_SHARE, FAR_OFF_BPM = 50, 0.8, 5
-SECOND_SIZES = (0.3, 0.6, 1)
+SECOND_SIZES, SEEDS = (0.3, 0.6, 1), range(12_000, 12_400)
+OUTCOMES = ("Refused", "Doubt raised", "Right, no doubt", "Wrong, no doubt")
 NOISE_BANDS_HZ = ((None, None), (1, 3), (2, 4), (3, 5), (4, 5), (4, 7), (6, 12), (None, 0.5), (None, 2), (None, 4))
 
 
@@ -44,13 +44,31 @@ def _heartbeat(values: np.ndarray) -> tuple[np.ndarray, float]:
     return cardiac, np.median(cardiac[: len(cardiac) // 100 * 100].reshape(-1, 100).std(axis=1))
 
 
-def two_sleepers(first: tuple[np.ndarray, float], second: tuple[np.ndarray, float], size: float) -> str:
-    """Whose rate the sum of two (values, heart rate) gives, where the second heartbeat is `size` of the first."""
-    length = min(len(first[0]), len(second[0]))
-    near, far = (values[:length] / _heartbeat(values)[1] for values, _ in (first, second))
-    rate = pc.bcg.analyze(pc.Signal(near + size * far, MAT_HZ)).features["heart_rate_bpm"]
-    fits = [name for name, (_, true) in (("first", first), ("second", second)) if abs(rate / true - 1) < 0.05]
-    return "refused" if np.isnan(rate) else [*fits, "neither"][0]
+def outcome(signal: pc.Signal, doubt: str, true_bpm: float = np.nan) -> str:
+    night = pc.bcg.analyze(signal)
+    rate = night.features["heart_rate_bpm"]
+    right = abs(rate / true_bpm - 1) < 0.05
+    return OUTCOMES[0 if np.isnan(rate) else 1 if doubt in night.doubts else 2 if right else 3]
+
+
+def two_sleepers(first: np.ndarray, second: np.ndarray, size: float) -> pc.Signal:
+    """The second heartbeat is `size` of the first."""
+    near, far = (values[: min(len(first), len(second))] / _heartbeat(values)[1] for values in (first, second))
+    return pc.Signal(near + size * far, MAT_HZ)
+
+
+def beside_drift(signal: pc.Signal, seed: int) -> pc.Signal:
+    """Drift in so narrow a band looks like breathing."""
+    white = np.random.default_rng(seed).normal(size=len(signal.values) + 4000)
+    drift = band_limit(white, signal.rate_hz, 0.18, 0.3)[2000:-2000]
+    return pc.Signal(signal.values + 3 * drift / drift.std(), signal.rate_hz)
+
+
+def beside_sleeper(signal: pc.Signal, sleeper: np.ndarray, seed: int) -> str:
+    """The outcome with a pump about 2 to 15 times as large as the heartbeat."""
+    values = resample_poly(sleeper / _heartbeat(sleeper)[1], round(signal.rate_hz), MAT_HZ)[: len(signal.values)]
+    both = pc.Signal(values + (2, 5, 15)[seed % 3] * signal.values[: len(values)], signal.rate_hz)
+    return outcome(both, "a pump's", pc.bcg.analyze(pc.Signal(values, signal.rate_hz)).features["heart_rate_bpm"])
 
 
 def pump(seed: int) -> pc.Signal:
@@ -79,31 +97,44 @@ def noise(seed: int) -> pc.Signal:
 def main() -> None:
     recordings = [recording for name in ("bcg-dozee", "bcg-hust") for recording in pc.read_cohort(name).recordings]
     people, errors = sorted({recording.patient for recording in recordings}), defaultdict(lambda: ([], []))
-    sleepers = {}
+    sleepers, doubts = ({}, {}), Counter()
     for seed, recording in enumerate(recordings):
         signal = pc.read_signal(recording.source, "bcg", rate_hz=recording.rate_hz)
         night = pc.bcg.analyze(signal)
+        doubts.update(night.doubts)
         if night.features["usable_share"] > LEAST_USABLE_SHARE:
             copies = weak_copies(signal, seed)
-            sleepers[recording.patient] = copies["nothing added"].values, night.features["heart_rate_bpm"]
+            half = people.index(recording.patient) % 2
+            sleepers[half][recording.patient] = copies["nothing added"].values, night.features["heart_rate_bpm"]
             for name, copy in copies.items():
                 apart = pc.bcg.analyze(copy).windows["heart_rate_bpm"] - night.windows["heart_rate_bpm"]
                 scored = apart[night.windows["usable_share"] > LEAST_USABLE_SHARE].abs()
-                errors[name][people.index(recording.patient) % 2].extend(scored)
+                errors[name][half].extend(scored)
     print("| At 50 Hz, with | Half | Windows | Answered | Mean error (bpm) | Over 5 bpm off |\n" + "|---" * 6 + "|")
     for name, halves in errors.items():
         for half, all_bpm in zip(("design", "held out"), map(np.array, halves), strict=True):
             given = all_bpm[~np.isnan(all_bpm)]
             figures = f"{len(given) / len(all_bpm):.0%} | {given.mean():.2f} | {np.mean(given > FAR_OFF_BPM):.1%}"
             print(f"| {name} | {half} | {len(all_bpm)} | {figures} |")
-    print("\n| Second sleeper's size | Refused | The first's rate | The second's | Neither |\n" + "|---" * 5 + "|")
-    for size in SECOND_SIZES:
-        outcomes = [two_sleepers(*pair, size) for pair in pairwise(sleepers.values())]
-        counts = (str(outcomes.count(name)) for name in ("refused", "first", "second", "neither"))
-        print(f"| {size} | {' | '.join(counts)} |")
-    for make in (pump, noise):
-        passed = sum(pc.bcg.analyze(make(seed)).quality.usable for seed in range(11_000, 11_400))
-        print(f"\n{make.__name__}: {passed} of 400 empty beds get a heart rate")
+    print(f"\nDoubts raised on the {len(recordings)} recordings as they are: {dict(doubts)}")
+    held_out = list(sleepers[1].values())
+    pairs = [(first, held_out[number - apart][0]) for apart in (1, 2) for number, first in enumerate(held_out)]
+    outcomes = {
+        f"second sleeper of size {size}": [
+            outcome(two_sleepers(first, second, size), "another sleeper's", true) for (first, true), second in pairs
+        ]
+        for size in SECOND_SIZES
+    }
+    beds = [(seed, held_out[seed % len(held_out)][0]) for seed in SEEDS]
+    outcomes |= {
+        "noise": [outcome(noise(seed), "") for seed in SEEDS],
+        "pump": [outcome(pump(seed), "a pump's") for seed in SEEDS],
+        "pump and drift": [outcome(beside_drift(pump(seed), seed), "a pump's") for seed in SEEDS],
+        "pump and sleeper": [beside_sleeper(pump(seed), bed, seed) for seed, bed in beds],
+    }
+    print(f"\n| The bed holds | {' | '.join(OUTCOMES)} |\n" + "|---" * 5 + "|")
+    for name, of_beds in outcomes.items():
+        print(f"| {name} | {' | '.join(str(of_beds.count(kind)) for kind in OUTCOMES)} |")
 
 
 if __name__ == "__main__":

@@ -204,6 +204,12 @@ def test_a_few_harmonics_are_a_heart_with_breathing_and_a_pump_without(duration_
     assert not analyze(harmonics(duration_s, heart_hz, sizes, breathing=0)).quality.usable
 
 
+def test_a_heartbeat_smoothed_to_harmonics_has_no_variability_or_waves():
+    night = analyze(harmonics(60, 1.1, (1, 1.5), 0.04))
+    assert night.quality.usable
+    assert all("smooths the heartbeat" in night.unmeasured[name] for name in ("rmssd_ms", "ij_ms"))
+
+
 def test_a_pumps_harmonics_do_not_replace_a_sleepers_beats():
     night = analyze(CLEAN + harmonics(DURATION_S, 1.7, (2, 1), breathing=0, noise=0))
     assert night.features["heart_rate_bpm"] == pytest.approx(65, abs=1)

@@ -5,7 +5,7 @@ from itertools import cycle, repeat
 import numpy as np
 import pytest
 
-from benchmarks.accuracy.bcg_hard import noise, pump
+from benchmarks.accuracy.bcg_hard import beside_drift, noise, pump
 from precordia import Signal, bcg, ppg
 from precordia.bcg.recipes import RECIPES
 from precordia.bcg.shape import SHAPE_FEATURES
@@ -58,6 +58,7 @@ def test_an_inverted_sensor_gives_the_same_beats_and_shape():
     signals = Signal(SLEEPER, 50), Signal(-SLEEPER, 50)
     upright, inverted = map(bcg.analyze, signals)
     assert (upright.polarity, inverted.polarity) == ("upright", "inverted")
+    assert all("may be misnamed" in night.quality.notes[0] for night in (upright, inverted))
     assert inverted.features == pytest.approx(upright.features, rel=1e-3, nan_ok=True)
     rows = [
         RECIPES["default"](signal, night).values for signal, night in zip(signals, (upright, inverted), strict=True)
@@ -72,6 +73,9 @@ def test_a_symmetric_beat_has_no_shape_until_its_polarity_is_set():
     assert unclear.polarity == "unclear"
     assert all("which way up" in unclear.unmeasured[name] for name in SHAPE_FEATURES)
     assert declared.features["ij_ms"] > 0
+    assert not declared.quality.notes
+    rows = RECIPES["default"](signal, unclear)
+    assert np.isnan(rows.values[0, [rows.names.index(f"waves.{name}") for name in SHAPE_FEATURES]]).all()
     with pytest.raises(InputError, match="Did you mean 'inverted'"):
         bcg.analyze(signal, polarity="invert")
 
@@ -122,8 +126,63 @@ def test_beats_that_alternate_in_strength_do_not_halve_the_rate(weaker):
 
 def test_two_sleepers_are_refused_unless_one_is_much_nearer():
     other = bcg.simulate(120, 50, heart_rate_bpm=82, person=3, seed=1).values
-    assert "two heartbeats" in bcg.analyze(Signal(SLEEPER + other, 50)).quality.reason
-    assert bcg.analyze(Signal(SLEEPER + 0.4 * other, 50)).features["heart_rate_bpm"] == pytest.approx(65, abs=1)
+    like, smaller, far = (bcg.analyze(Signal(SLEEPER + size * other, 50)) for size in (1, 0.6, 0.1))
+    assert "two heartbeats" in like.quality.reason
+    assert (smaller.doubts, far.doubts) == (("another sleeper's",), ())
+    assert [night.features["heart_rate_bpm"] for night in (smaller, far)] == pytest.approx([65, 65], abs=1)
+
+
+def test_a_second_sleeper_is_noticed_in_a_small_part_of_an_hour():
+    values = bcg.simulate(1800, 50).values.copy()
+    values[30_000:45_000] += bcg.simulate(300, 50, heart_rate_bpm=82, person=3, seed=1).values
+    rates = bcg.analyze(Signal(values, 50)).windows["heart_rate_bpm"]
+    assert rates[20:30].isna().all()
+    assert rates.drop(range(19, 31)).to_numpy() == pytest.approx(65, abs=2)
+
+
+@pytest.mark.parametrize(("cycle_s", "coupling_s"), [(1.7, 0.5), (1.3, 0.36), (1.3, 0.6)])
+@pytest.mark.parametrize("premature_height", [0, 0.4, 1])
+def test_bigeminy_gives_no_rate_or_one_with_its_other_reading(cycle_s, coupling_s, premature_height):
+    beats_s = bcg.beat_times(120, 60 / cycle_s, 30)
+    premature_s = beats_s + np.random.default_rng(1).normal(coupling_s, 0.015, len(beats_s))
+    night = bcg.analyze(laid_down(np.column_stack([beats_s, premature_s]).ravel(), cycle([1, premature_height])))
+    if night.quality.usable:
+        (doubt,) = night.doubts
+        counted = {"half the ECG's": 1, "twice the ECG's": 2}[doubt]
+        assert night.features["heart_rate_bpm"] == pytest.approx(counted * 60 / cycle_s, abs=1.5)
+
+
+@pytest.mark.parametrize(("delay_s", "variability_ms"), [(0.45, 25), (0.5, 0)])
+def test_two_like_waves_a_cycle_raise_a_doubt_and_are_counted_one_way_throughout(delay_s, variability_ms):
+    beats_s = bcg.beat_times(120, 60, variability_ms)
+    night = bcg.analyze(laid_down(np.r_[beats_s, beats_s + delay_s], repeat(1)))
+    assert night.doubts
+    assert round(night.features["heart_rate_bpm"]) in (60, 120)
+
+
+def test_a_pump_beside_something_like_breathing_is_never_plainly_a_heart():
+    nights = [bcg.analyze(beside_drift(pump(seed), seed)) for seed in range(16)]
+    since_s = np.arange(6000) / 50 % 0.75
+    knocks = 30 * np.exp(-15 * since_s) * np.sin(2 * np.pi * 8 * since_s)
+    answered = [night for night in (*nights, bcg.analyze(Signal(4 * SLEEPER + knocks, 50))) if night.quality.usable]
+    assert answered
+    assert all("a pump's" in night.doubts for night in answered)
+
+
+def test_a_doubt_shows_in_the_headline_the_notes_and_its_own_windows():
+    slow = bcg.simulate(120, 50, heart_rate_bpm=40).values
+    plain, night = bcg.analyze(Signal(SLEEPER, 50)), bcg.analyze(Signal(np.r_[SLEEPER, slow], 50))
+    assert (plain.tone, plain.doubts, night.tone) == ("good", (), "mixed")
+    assert night.headline.endswith("but the heart rate may be half the ECG's")
+    assert "in 50% of the windows" in night.quality.notes[0]
+    assert [window["in_doubt"] for window in night.to_dict()["windows"]] == [False] * 4 + [True] * 4
+
+
+def test_a_breath_felt_twice_is_withheld_near_its_true_rate_and_noted_elsewhere():
+    once, twice = (bcg.simulate(120, 50, breaths_per_min=rate).values for rate in (16, 32))
+    breaths = bcg.analyze(Signal(np.r_[once, twice[:3000], once], 50)).windows["breaths_per_min"]
+    assert breaths.dropna().to_numpy() == pytest.approx(16, abs=1)
+    assert "may be twice" in bcg.analyze(Signal(twice, 50)).quality.notes[0]
 
 
 @pytest.mark.parametrize(("heart_rate_bpm", "corner_hz"), [(100, 2), (140, 2.5)])

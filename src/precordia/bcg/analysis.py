@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from precordia.bcg import quality
+from precordia.bcg.breathing import SHORT_PERIOD_S
 from precordia.bcg.conditioning import MOVEMENT
+from precordia.bcg.doubts import READINGS, Doubt, shares_in_doubt
 from precordia.bcg.postures import Polarity
 from precordia.bcg.scan import WINDOW_S, Scan, scan
 from precordia.bcg.shape import SHAPE_FEATURES, shape_features
@@ -25,13 +27,14 @@ from precordia.dsp.reference import compare_with_ecg
 from precordia.dsp.variability import Intervals, intervals_of, rhythm_features
 from precordia.dsp.windows import row_medians
 
+SIGN_UNKNOWN = "A BCG does not show its sign, so its waves may be misnamed. Set the polarity if you know it."
 POLARITY_NOTES = {
-    "upright": (),
-    "inverted": (
-        "The largest wave points down. It was taken as J, and the beats were flipped. Set the polarity if you know it.",
-    ),
-    "unclear": ("The beat is too symmetric to show which way up it is. Set the polarity to measure its waves.",),
+    "upright": f"The largest wave points up, and was taken as J. {SIGN_UNKNOWN}",
+    "inverted": f"The largest wave points down. It was taken as J, and the beats were flipped. {SIGN_UNKNOWN}",
+    "unclear": "The beat is too symmetric to show which way up it is. Set the polarity to measure its waves.",
 }
+SMOOTHED = "the sensor smooths the heartbeat to a swell, which gives only its rate"
+FAST_BREATHS = "The breathing rate may be twice the true one: a sensor can answer to breathing in and out alike."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -41,10 +44,12 @@ class NightAnalysis(WaveformAnalysis):
     `template` is the mean beat at `TEMPLATE_TIMES_MS` from J, with J at height 1, and `window_templates` the same
     for each window. `epochs` and `epoch_templates` are always of 30 s, and the features and recipes come from them.
     `polarity` is "upright", "inverted" or "unclear"; in the last case the templates are as recorded.
+    `doubts` lists what else the heart rate may be, such as "a pump's", where the samples cannot decide.
     """
 
     rate_hz: float
     polarity: str
+    doubts: tuple[str, ...]
     beats: pd.DataFrame = field(repr=False)
     window_s: float
     epochs: pd.DataFrame = field(repr=False)
@@ -57,10 +62,19 @@ class NightAnalysis(WaveformAnalysis):
     def windows(self) -> pd.DataFrame:
         return self._windows
 
+    @property
+    def tone(self) -> Literal["good", "mixed", "poor"]:
+        return "mixed" if self.doubts else super().tone
+
+    @property
+    def headline(self) -> str:
+        return super().headline + (f", but the heart rate may be {' or '.join(self.doubts)}" if self.doubts else "")
+
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
             "rate_hz": self.rate_hz,
             "polarity": self.polarity,
+            "doubts": list(self.doubts),
             "beats_s": self.beats["peak_s"].round(4).tolist(),
         }
 
@@ -114,7 +128,7 @@ def _analyze(
     night = Scan.empty(duration_s, []) if reason else scan(signal, polarity, as_released)
     spans = () if reason else quality.all_spans(night, duration_s)
     intervals = _intervals(night, spans)
-    epochs, epoch_templates = measure_windows(night, intervals, standard, WINDOW_S, start_time)
+    epochs, epoch_templates, epoch_doubts = measure_windows(night, intervals, standard, WINDOW_S, start_time)
     reason = reason or quality.why_unusable(signal, spans, intervals.length_ms[intervals.whole] / 1000)
     reason = reason or quality.why_not_a_heart(epochs)
     if polarity == "auto" and (other_kind := quality.why_not_a_bcg(signal)):
@@ -122,19 +136,25 @@ def _analyze(
     if reason:
         night = Scan.empty(duration_s, night.spans)
         intervals = _intervals(night, spans)
-        epochs, epoch_templates = measure_windows(night, intervals, standard, WINDOW_S, start_time)
+        epochs, epoch_templates, epoch_doubts = measure_windows(night, intervals, standard, WINDOW_S, start_time)
     windows, window_templates = epochs, epoch_templates
     if window_s != WINDOW_S or step_s is not None:
-        windows, window_templates = measure_windows(night, intervals, asked, window_s, start_time)
+        windows, window_templates, _ = measure_windows(night, intervals, asked, window_s, start_time)
     template = mean_of_present(epoch_templates)
     features, unmeasured = rhythm_features(night.firm(intervals))
     if night.faint.any():
         features["heart_rate_bpm"] = float(60_000 / intervals.length_ms[intervals.whole].mean())
-        unmeasured = dict.fromkeys(unmeasured, "too few beats are firm enough to time it")
+        unmeasured = dict.fromkeys(unmeasured, SMOOTHED if night.smooth else "too few beats are firm enough to time it")
     features |= _night_features(epochs, spans, duration_s) | shape_features(template)
-    if night.polarity == "unclear":
+    if night.smooth or night.polarity == "unclear":
         features |= dict.fromkeys(SHAPE_FEATURES, math.nan)
-        unmeasured |= dict.fromkeys(SHAPE_FEATURES, "it is unclear which way up the sensor is")
+        unmeasured |= dict.fromkeys(
+            SHAPE_FEATURES, SMOOTHED if night.smooth else "it is unclear which way up the sensor is"
+        )
+    doubts = shares_in_doubt(epoch_doubts, epochs["heart_rate_bpm"])
+    notes = [_doubt_note(*in_doubt) for in_doubt in doubts.items()]
+    notes += [FAST_BREATHS] * (features["breaths_per_min"] > 60 / SHORT_PERIOD_S)
+    notes += [POLARITY_NOTES[night.polarity]] * (polarity == "auto" and not (reason or night.smooth))
     unmeasured["breaths_per_min"] = "no window shows regular breathing"
     return NightAnalysis(
         kind="bcg",
@@ -144,7 +164,7 @@ def _analyze(
             reason,
             spans,
             missing_share(signal.values),
-            signal.notes + (() if reason else POLARITY_NOTES[night.polarity]),
+            (*signal.notes, *notes),
         ),
         features=features,
         unmeasured={
@@ -154,6 +174,7 @@ def _analyze(
         },
         rate_hz=signal.rate_hz,
         polarity=night.polarity,
+        doubts=tuple(READINGS[doubt][0] for doubt in doubts),
         beats=_beat_table(night, intervals),
         start_time=start_time,
         reference=compare_with_ecg(night.peaks_s, recording.reference),
@@ -164,6 +185,10 @@ def _analyze(
         template=template,
         window_templates=window_templates,
     )
+
+
+def _doubt_note(doubt: Doubt, share: float) -> str:
+    return "The heart rate may be {} in {share:.0%} of the windows: {}.".format(*READINGS[doubt], share=share)
 
 
 def _intervals(night: Scan, spans: tuple[Span, ...]) -> Intervals:

@@ -73,7 +73,7 @@ class Frames:
 
     def quietened(self) -> "Frames":
         """The same frames, whitened only where they stand above the sensor's noise."""
-        return replace(self, white=_whitened(self.scaled, self.live, quiet=True))
+        return replace(self, white=whitened(self.scaled, self.live, quiet=True))
 
 
 def cut_frames(block: Conditioned) -> Frames:
@@ -94,7 +94,7 @@ def cut_frames(block: Conditioned) -> Frames:
         live[frame, :start] = live[frame, stop:] = plain[frame, :start] = plain[frame, stop:] = 0
     peak = np.maximum(plain.max(axis=1), -plain.min(axis=1))[:, None]
     scaled = np.divide(plain, np.where(peak > 0, peak, 1), out=np.empty(plain.shape, np.float32))
-    return Frames(first, cores, plain, scaled, _whitened(scaled, live), live)
+    return Frames(first, cores, plain, scaled, whitened(scaled, live), live)
 
 
 def _stretch_edges(rejected: Ints, length: int) -> list[int]:
@@ -109,7 +109,7 @@ def _stretch_edges(rejected: Ints, length: int) -> list[int]:
     return [*edges, length]
 
 
-def _whitened(scaled: Floats, live: Bools, quiet: bool = False) -> Floats:
+def whitened(scaled: Floats, live: Bools, quiet: bool = False) -> Floats:
     """A bed rings, so that every wave of a beat looks like the next. A flat spectrum tells them apart."""
     spectrum = fft.rfft(_evened(scaled, live) * FRAME_TAPER)[:, : TOP_HZ * BINS_PER_HZ]
     size = np.abs(spectrum) + np.float32(1e-12)

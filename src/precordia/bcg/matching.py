@@ -53,14 +53,23 @@ class Matcher:
         """Each beat is first brought to the same size, so that no loud one takes over."""
         return weighted_sum(self.white, places, weights * np.take_along_axis(self.scale, places, axis=1), reach)
 
-    def quick_scores(self) -> Floats:
-        """Take one moment of the usual loudness as the beat, and refine it once. That does for a strong heartbeat."""
+    def quick_beats(self) -> Floats:
+        """The mean of the best matches to one moment of the usual loudness. That does for a strong heartbeat."""
         loud, energy = _slot_peaks(self.live / (self.scale + np.float32(1e-20)))
         usual = LENGTH // SLOT - 1 - np.count_nonzero(energy, axis=1, keepdims=True) // 2
         seeds = np.take_along_axis(loud, np.take_along_axis(energy.argsort(), usual, axis=1), axis=1)
         return self._refined(*_slot_peaks(self.scores(snippets(self.white, seeds, REACH)[:, 0])))
 
-    def first_scores(self) -> Floats:
+    def careful_scores(self, chosen: Bools, others: Floats | float = 0.0) -> Floats:
+        """For the `chosen` frames. Where all of one's seeds are noise, the beat of the frame beside it still fits."""
+        part = self.take(chosen)
+        beats = np.full((len(chosen), len(TAPER)), others, np.float32)
+        beats[chosen] = part._seeded_beats()
+        filters = self._matched_filters(beats)
+        spectra = (part._spectra * np.roll(filters, step, axis=0)[chosen] for step in (0, 1, -1))
+        return part.scores(part._refined(*part._best_of(map(part._scores_of, spectra))))
+
+    def _seeded_beats(self) -> Floats:
         """Try a few loud moments as the beat, and refine the one that recurs best."""
         loud, _ = _slot_peaks(uniform_filter1d(self.white**2, 25) * self.live)
         filled = self.live.reshape(len(loud), -1, SLOT).mean(axis=2)
@@ -68,15 +77,10 @@ class Matcher:
         slots = np.argsort(filled <= 0.9, kind="stable")
         spread = np.take_along_axis(slots, ((np.arange(N_SEEDS) + 0.5) / N_SEEDS * usable).astype(int), axis=1)
         seeds = np.take_along_axis(loud, spread, axis=1)
-        places, heights = self._best_of(map(self.scores, snippets(self.white, seeds, REACH).swapaxes(0, 1)))
-        filters = self._matched_filters(self.mean_beats(self._centred(places, heights**2), heights**2))
-        # Where every seed was noise, the beat of the frame before or after still fits.
-        spectra = (self._spectra * np.roll(filters, step, axis=0) for step in (0, 1, -1))
-        places, heights = self._best_of(map(self._scores_of, spectra))
-        return self._refined(places, heights)
+        return self._refined(*self._best_of(map(self.scores, snippets(self.white, seeds, REACH).swapaxes(0, 1))))
 
     def _refined(self, places: Ints, heights: Floats) -> Floats:
-        return self.scores(self.mean_beats(self._centred(places, heights**2), heights**2))
+        return self.mean_beats(self._centred(places, heights**2), heights**2)
 
     def _scores_of(self, filtered_spectra: np.ndarray) -> Floats:
         correlation = self._correlation(filtered_spectra)

@@ -7,7 +7,7 @@ import numpy as np
 
 from precordia.bcg.analysis import NightAnalysis, analyze_as_released
 from precordia.bcg.segments import segment_statistics
-from precordia.bcg.shape import TEMPLATE_TIMES_MS, shape_features
+from precordia.bcg.shape import SHAPE_FEATURES, TEMPLATE_TIMES_MS
 from precordia.core.arrays import Bools, Floats
 from precordia.core.errors import UnusableRecordingError
 from precordia.core.features import FeatureRows
@@ -27,7 +27,7 @@ def night_features(signal: Signal | Recording, night: NightAnalysis) -> FeatureR
     typical = row_medians(_rhythm(night).T)
     return FeatureRows.single(
         {f"template.{time_ms}ms": value for time_ms, value in zip(TEMPLATE_TIMES_MS, night.template, strict=True)}
-        | {f"waves.{name}": value for name, value in shape_features(night.template).items()}
+        | {f"waves.{name}": value for name, value in night.features.items() if name in SHAPE_FEATURES}
         | {f"window_rhythm.{name}": value for name, value in zip(RHYTHM, typical, strict=True)}
     )
 

@@ -8,9 +8,10 @@ from itertools import chain
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from precordia.bcg.breathing import breathing_around
+from precordia.bcg.breathing import SHORT_PERIOD_S, breathing_around
 from precordia.bcg.conditioning import TICK, condition, working_ratio
 from precordia.bcg.detection import Detected, detect
+from precordia.bcg.doubts import Doubt
 from precordia.bcg.machines import keeps_exact_time, never_wanders, steady_for_minutes
 from precordia.bcg.paths import LEAST_BEATS
 from precordia.bcg.postures import Polarity, align_frames
@@ -19,7 +20,7 @@ from precordia.core.analysis import Span, Windows
 from precordia.core.arrays import Bools, Floats, Ints
 from precordia.core.signal import Signal
 from precordia.dsp.blocks import Block, blocks, map_blocks
-from precordia.dsp.gaps import bounds_s, touches
+from precordia.dsp.gaps import bounds_s, joined, spans_of, touches
 from precordia.dsp.variability import Intervals
 
 WINDOW_S = 30
@@ -34,9 +35,10 @@ NEAR_WINDOWS, SAME_BREATH = 3, 0.15
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Each beat's J peak, `match`, `posture`, `frame` and if it is `faint`; each frame's mean beat; and slower series.
+    """Each beat's J peak, `match`, `posture`, `frame`, `doubts` and if it is `faint`, and each frame's mean beat.
 
-    `breaths_per_min` has a value for each window, and `loudness` for each second.
+    `breaths_per_min` has a value for each window, and `loudness` for each second. Most beats of a `smooth` night have
+    no waves.
     """
 
     duration_s: float
@@ -45,18 +47,20 @@ class Scan:
     posture: Ints
     frame: Ints
     faint: Bools
+    doubts: Ints
     frame_beats: Floats
     breaths_per_min: Floats
     loudness: Floats
     spans: list[Span]
     polarity: str = "unclear"
+    smooth: bool = False
 
     @classmethod
     def empty(cls, duration_s: float, spans: list[Span]) -> "Scan":
         none, no_beats = np.empty(0, int), np.empty((0, len(TEMPLATE_TIMES_MS)))
         breaths = np.full(len(Windows.over(duration_s, WINDOW_S)), np.nan)
         loudness = np.zeros(math.ceil(duration_s))
-        return cls(duration_s, np.empty(0), np.empty(0), none, none, none > 0, no_beats, breaths, loudness, spans)
+        return cls(duration_s, np.empty(0), np.empty(0), none, none, none > 0, none, no_beats, breaths, loudness, spans)
 
     def firm(self, intervals: Intervals) -> Intervals:
         """Without those of faint beats, which are timed too roughly for variability."""
@@ -95,20 +99,27 @@ def scan(signal: Signal, polarity: Polarity, as_released: bool = False) -> Scan:
     kept = clear[_without_doubles(peaks_s[clear], match[clear])]
     breaths_by_window, clearly_breathing = map(np.concatenate, zip(*breaths, strict=True))
     kept = kept[~steady_for_minutes(peaks_s[kept], breaths_by_window, clearly_breathing, WINDOW_S)]
-    if clearly_breathing.mean() < 0.5 and (keeps_exact_time(peaks_s[kept]) or never_wanders(peaks_s[kept])):
+    is_exact = keeps_exact_time(peaks_s[kept]) or never_wanders(peaks_s[kept])
+    if is_exact and clearly_breathing.mean() < 0.5:
         kept = kept[:0]
+    faint, smooth, doubts = (
+        np.concatenate(of_blocks)[frame[kept]]
+        for of_blocks in zip(*((part.faint, part.smooth, part.doubts) for part in detected), strict=True)
+    )
     return Scan(
         duration_s,
         peaks_s[kept],
         match[kept],
         postures.posture[frame[kept]],
         frame[kept],
-        np.concatenate([part.faint for part in detected])[frame[kept]],
+        faint,
+        doubts | Doubt.MACHINE * is_exact,
         postures.beats,
-        np.where(_occupied(peaks_s[kept], breaths_by_window), breaths_by_window, np.nan),
+        np.where(_believed(peaks_s[kept], breaths_by_window, as_released), breaths_by_window, np.nan),
         np.concatenate(loudness),
         spans,
         postures.polarity,
+        bool(2 * smooth.sum() > len(kept)),
     )
 
 
@@ -121,21 +132,25 @@ def _scan_block(
     seconds = np.arange(math.ceil(block.own_start_s), math.ceil(block.own_end_s))
     ticks = (seconds + 0.5 - block.start_s) * ready.rate_hz / TICK
     detected = detect(ready, block.start_s)
-    breaths_per_min, is_clear = breathing_around(ready, middles_s[block.owns(middles_s)] - block.start_s)
-    spans = block.own_spans(ready.spans)
-    if detected.shared:
-        breaths_per_min[:] = np.nan
-        spans.append(Span(block.own_start_s, block.own_end_s, TWO_HEARTBEATS))
+    middles_s = middles_s[block.owns(middles_s)]
+    breaths_per_min, is_clear = breathing_around(ready, middles_s - block.start_s)
+    breaths_per_min[touches(middles_s, middles_s, detected.shared_s)] = np.nan
+    spans = block.own_spans(ready.spans + spans_of(joined(detected.shared_s), 1, TWO_HEARTBEATS))
     return detected, (breaths_per_min, is_clear), ready.loudness.take(ticks.astype(int), mode="clip"), spans
 
 
-def _occupied(peaks_s: Floats, breaths_per_min: Floats) -> Bools:
-    """The windows with heartbeats, or with a breath that most around them share. An empty bed's drift has neither."""
+def _believed(peaks_s: Floats, breaths_per_min: Floats, as_released: bool) -> Bools:
+    """The windows with heartbeats, or with a breath that most around them share. An empty bed's drift has neither.
+
+    A sensor can answer to breathing in and out alike, so a fast rate is not believed near one of half its pace.
+    """
     count = len(breaths_per_min)
     beats = np.bincount((peaks_s // WINDOW_S).astype(int).clip(max=count - 1), minlength=count)
     around = sliding_window_view(np.pad(breaths_per_min, NEAR_WINDOWS, constant_values=np.nan), 2 * NEAR_WINDOWS + 1)
     sharing = np.count_nonzero(np.abs(around / breaths_per_min[:, None] - 1) < SAME_BREATH, axis=1)
-    return (beats >= LEAST_BEATS) | (sharing > NEAR_WINDOWS)
+    doubled = (np.abs(2 * around / breaths_per_min[:, None] - 1) < SAME_BREATH).any(axis=1)
+    doubled &= (breaths_per_min > 60 / SHORT_PERIOD_S) & (not as_released)
+    return ((beats >= LEAST_BEATS) | (sharing > NEAR_WINDOWS)) & ~doubled
 
 
 def _without_doubles(peaks_s: Floats, match: Floats) -> Ints:

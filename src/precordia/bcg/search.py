@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from precordia.bcg.conditioning import WORKING_RATE_HZ
+from precordia.bcg.doubts import SLOW_BPM
 from precordia.bcg.frames import CORE, MARGIN, Frames
 from precordia.bcg.matching import Matcher
 from precordia.bcg.paths import LEAST_BEATS, Path, alternation, nearby
@@ -39,27 +40,31 @@ SMOOTH_HZ = 2.7
 RUN_BEATS, LEAST_RUN_SHARE, LEAST_LONE_SHARE = 5, 0.6, 0.85
 # A frame this many times faster than those around it has counted the bed's ringing.
 LARGEST_SURGE = 2.4
+# A wave is like the beat from this match.
+LIKE_WAVE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
     """Each frame's `path` of matches, of which the `good` are heartbeats.
 
-    A `clear` frame leaves no doubt. A `faint` one's beats were found only by leaning on an even rhythm.
+    A `clear` frame leaves no doubt. A `faint` one's beats were found only by leaning on an even rhythm. A `paired`
+    one has a second wave like its beat in each cycle, which is not counted.
     """
 
     path: Path
     good: Bools
     clear: Bools
     faint: Bools
+    paired: Bools
 
 
 def search_frames(frames: Frames, matcher: Matcher, as_released: bool = False) -> Search:
     """`as_released`, each frame is searched once, and is either clear or refused on its own evidence."""
-    path, typical, evidence = two_passes(matcher, as_released)
+    path, typical, evidence, paired = two_passes(matcher, as_released)
     if as_released:
         clear = evidence > LEAST_EVIDENCE
-        return Search(path, clear[:, None] & _stand_out(path, typical), clear, np.zeros_like(clear))
+        return Search(path, clear[:, None] & _stand_out(path, typical), clear, np.zeros_like(clear), paired)
     # A second search cannot mend what movement spoilt, as it has a lone poor frame among clear ones.
     length = np.diff(frames.cores)
     still = (frames.live[:, MARGIN:-MARGIN] & (np.arange(CORE) < length)).sum(axis=1)
@@ -76,10 +81,14 @@ def search_frames(frames: Frames, matcher: Matcher, as_released: bool = False) -
     is_heart = _is_heart(path, evidence, doubtful)
     convincing = (nearby(path.unevenness) < USUAL_UNEVENNESS) & (path.evidence > LEAST_OWN_EVIDENCE)
     is_heart &= (frames.mean_frequency_hz > SMOOTH_HZ) | convincing
+    # Among frames that may count two waves as one beat, one that counts both would leave a mean that fits neither.
+    halved = is_heart & (paired | (path.period > 60 * WORKING_RATE_HZ / SLOW_BPM))
+    at_half = np.abs(np.log(2 * path.period / nearby(np.where(halved, path.period, np.nan)))) < LARGEST_DEPARTURE
+    is_heart &= ~(at_half & (nearby(np.where(is_heart, halved, np.nan)) >= 0.5))
     good = is_heart[:, None] & _stand_out(path, typical)
     # Rows are as long as the fullest, which is often a frame of noise.
     width = max(LEAST_BEATS, 1 + np.count_nonzero(path.weights[is_heart], axis=1).max(initial=0))
-    return Search(path.take(np.s_[:, :width]), good[:, :width], evidence > CLEAR_EVIDENCE, faint)
+    return Search(path.take(np.s_[:, :width]), good[:, :width], evidence > CLEAR_EVIDENCE, faint, paired)
 
 
 def _stand_out(path: Path, typical: Floats) -> Bools:
@@ -88,28 +97,30 @@ def _stand_out(path: Path, typical: Floats) -> Bools:
     return in_run | (shares > LEAST_LONE_SHARE)
 
 
-def two_passes(matcher: Matcher, as_released: bool = False) -> tuple[Path, Floats, Floats]:
-    """The path, and each frame's typical match and evidence.
+def two_passes(matcher: Matcher, as_released: bool = False) -> tuple[Path, Floats, Floats, Bools]:
+    """The path, each frame's typical match and evidence, and whether a like wave lies between its beats.
 
-    The first pass assumes no heart rate, and the second uses the period and mean beat that it found. A frame skips
-    the first if its best matches are already a clear rhythm, and the second too if that has no gap.
+    The first pass assumes no heart rate, and the second uses the period and mean beat that it found. A full frame
+    skips the first if its best matches are already a clear rhythm, and the second too if that has no gap.
     """
-    scores = matcher.quick_scores()
+    beats = matcher.quick_beats()
+    scores = matcher.scores(beats)
     matches, typical = _matches(scores, matcher.n_live)
     first = Path.through(matches, matches.heights > LEAST_SHARE * typical[:, None])
     steps = np.abs(np.log(np.diff(first.places) / first.period[:, None]))
     n_beats, n_odd = np.count_nonzero(first.weights, axis=1), np.count_nonzero(steps > EVEN_STEP, axis=1)
-    if (unclear := ~(first.evidence > CLEAR_EVIDENCE) | as_released).any():
-        scores[unclear] = matcher.take(unclear).first_scores()
+    if (unclear := ~(first.evidence > CLEAR_EVIDENCE) | (matcher.n_live < CORE) | as_released).any():
+        scores[unclear] = matcher.careful_scores(unclear, beats)
     unfinished = unclear | (n_odd > 0) | ((n_beats + 1.5) * first.period < matcher.n_live)
     if (rough := unclear | (n_odd > MOST_ODD_SHARE * n_beats)).any():
         first = first.with_frames(rough, _follow(scores[rough], matcher.n_live[rough])[0])
     doubled, louder = alternation(first, matcher.white)
     period = np.where(doubled, row_medians(first.places[:, 2:] - first.places[:, :-2]), first.period)
     period = _likely_periods(period, first.evidence)
+    paired = doubled | (row_medians(np.where(first.weights > 0, first.rivals, np.nan)) > LIKE_WAVE)
     again = unfinished | doubled | (period != first.period)
     if not again.any():
-        return first, typical, first.evidence.copy()
+        return first, typical, first.evidence.copy(), paired
     part, halved = matcher.take(again), doubled[again]
     marks, weights = first.samples[again], (first.weights * (louder | ~doubled[:, None]))[again]
     scores = part.scores(part.mean_beats(marks, weights))
@@ -118,14 +129,14 @@ def two_passes(matcher: Matcher, as_released: bool = False) -> tuple[Path, Float
     scores[halved] *= np.fmin(1, loud[halved, None] / (part.scale[halved] + 1e-30))
     second, typical[again] = _follow(scores, part.n_live, period[again])
     path = first.with_frames(again, second)
-    return path, typical, np.maximum(path.evidence, first.evidence * doubled)
+    return path, typical, np.maximum(path.evidence, first.evidence * doubled), paired
 
 
 def _search_again(frames: Frames, doubtful: Bools, period: Floats, evidence: Floats) -> tuple[Path, Floats, Floats]:
     """`period` and `evidence` are the first search's, for every frame, so that clear neighbours can lend a period."""
     quiet = frames.take(doubtful).quietened()
     matcher = Matcher(quiet)
-    path, typical = _follow(matcher.first_scores(), matcher.n_live)
+    path, typical = _follow(matcher.careful_scores(doubtful[doubtful]), matcher.n_live)
     doubled, _ = alternation(path, quiet.white)
     period, evidence = period.copy(), evidence.copy()
     for _ in range(RELEARNINGS):

@@ -5,42 +5,58 @@ from dataclasses import replace
 import numpy as np
 
 from precordia.bcg.conditioning import TICK, Conditioned
-from precordia.bcg.frames import LENGTH, Frames
-from precordia.bcg.matching import REACH, TAPER, Matcher, weighted_sum
-from precordia.bcg.paths import LEAST_BEATS, Path
-from precordia.bcg.search import LEAST_EVIDENCE, LONGEST_DOUBTFUL_PERIOD, two_passes
-from precordia.core.arrays import Bools, Floats
-from precordia.dsp.windows import evenly_spaced, row_medians
+from precordia.bcg.frames import LENGTH, Frames, tukey, whitened
+from precordia.bcg.matching import REACH, Matcher, weighted_sum
+from precordia.bcg.paths import LEAST_BEATS, Path, nearby
+from precordia.bcg.search import LONGEST_DOUBTFUL_PERIOD, two_passes
+from precordia.core.arrays import Bools, Floats, mean_of_present
+from precordia.dsp.windows import evenly_spaced
 
-# Beats that match their mean better than this leave no room for another heart of their size.
-LONE_MATCH = 0.85
-LEAST_FRAMES, MOST_FRAMES = 2, 8
+# Another heart near their size spoils the match of this share of the beats, to under this.
+SPOILT_SHARE, SPOILT_MATCH = 0.2, 0.81
+MOST_FRAMES, BEAT_REACH = 8, 55
+# Each frame's evidence counts up to the first. A second heart is suspected from this sum, and certain from this mean.
+MOST_EVIDENCE, SUSPECT_EVIDENCE, CERTAIN_EVIDENCE = 1.3, 1.2, 0.4
 # A smaller heartbeat than this share of the first leaves the nearer sleeper's rate intact.
 LEAST_SIZE = 0.7
 # A second wave of the same heart is locked to its cycle, and a pump's knocks are more even than this.
-MOST_LOCKING, LEAST_UNEVENNESS = 0.35, 0.005
+MOST_LOCKING, LEAST_UNEVENNESS = 0.5, 0.005
 BREATH_TICKS, BREATH_PACE = 120, 0.12
 
 
-def has_second_heart(block: Conditioned, frames: Frames, path: Path) -> bool:
-    """Whether most of a few frames, spread over the block, hold a second rhythm of about the size of the first."""
-    beating = np.flatnonzero(path.evidence > 0)
-    if len(beating) < LEAST_FRAMES or np.median(row_medians(path.heights[beating])) > LONE_MATCH:
-        return False
+def second_heart(block: Conditioned, frames: Frames, path: Path) -> tuple[bool, Bools]:
+    """Whether the block shows a second heartbeat, and the frames in which that is about as large as the first.
+
+    A few of the frames whose beats match poorly decide for them all.
+    """
+    poor = ~(
+        nearby(mean_of_present(np.where(path.weights, path.weights < SPOILT_MATCH, np.nan), axis=1)) < SPOILT_SHARE
+    )
+    beating = np.flatnonzero(poor & (path.evidence > 0))
+    if not len(beating):
+        return False, np.zeros_like(poor)
     chosen = beating[evenly_spaced(len(beating), min(len(beating), MOST_FRAMES))]
     sample, first = frames.take(chosen), path.take(chosen)
-    first_beats = _mean_beats(sample, first)
-    frame, beat = np.nonzero(first.weights)
-    around = (first.samples[frame, beat, None] + np.arange(-REACH, REACH + 1)).clip(0, LENGTH - 1)
-    residual = sample.white.copy()
-    np.subtract.at(residual, (frame[:, None], around), (first_beats * TAPER)[frame])
-    rest = replace(sample, white=residual * sample.live)
-    second, _, evidence = two_passes(Matcher(rest))
-    large = np.linalg.norm(_mean_beats(rest, second), axis=1) > LEAST_SIZE * np.linalg.norm(first_beats, axis=1)
-    unlocked = np.array(list(map(_locking, first.places, second.places))) < MOST_LOCKING
+    # Whitened anew, since the first heartbeat's spectrum need not suit the second.
+    second, _, evidence, _ = two_passes(Matcher(replace(sample, white=whitened(_without(sample, first), sample.live))))
     like_a_heart = (second.unevenness > LEAST_UNEVENNESS) & (second.period < LONGEST_DOUBTFUL_PERIOD)
-    like_a_heart &= ~_at_breath_pace(block, second.period)
-    return bool(np.mean((evidence > LEAST_EVIDENCE) & large & unlocked & like_a_heart) > 0.5)
+    like_a_heart &= np.array(list(map(_locking, first.places, second.places))) < MOST_LOCKING
+    evidence = np.where(like_a_heart & ~_at_breath_pace(block, second.period), evidence.clip(0, MOST_EVIDENCE), 0)
+    first_size, second_size = (np.linalg.norm(_mean_beats(sample, beats, REACH), axis=1) for beats in (first, second))
+    large = 2 * evidence[second_size > LEAST_SIZE * first_size].sum() > evidence.sum()
+    suspected = bool(evidence.sum() > SUSPECT_EVIDENCE)
+    return suspected, poor & (suspected and large and evidence.mean() > CERTAIN_EVIDENCE)
+
+
+def _without(frames: Frames, path: Path) -> Floats:
+    """The frames less their mean beat at each beat, shifted by its fraction of a sample."""
+    mean_beats = _mean_beats(frames, path, BEAT_REACH) * tukey(2 * BEAT_REACH + 1, 0.5)
+    frame, beat = np.nonzero(path.weights)
+    late = (path.places - path.samples)[frame, beat, None]
+    around = (path.samples[frame, beat, None] + np.arange(-BEAT_REACH, BEAT_REACH + 1)).clip(0, LENGTH - 1)
+    waves = mean_beats[frame] - late * np.gradient(mean_beats, axis=1)[frame]
+    laid = np.bincount((around + LENGTH * frame[:, None]).ravel(), waves.ravel(), frames.scaled.size)
+    return (frames.scaled - laid.reshape(-1, LENGTH).astype(np.float32)) * frames.live
 
 
 def _at_breath_pace(block: Conditioned, period: Floats) -> Bools:
@@ -53,9 +69,9 @@ def _at_breath_pace(block: Conditioned, period: Floats) -> Bools:
     return (np.abs(jolts[:, None] / (1, 2) - 1) < BREATH_PACE).any(axis=1)
 
 
-def _mean_beats(frames: Frames, path: Path) -> Floats:
+def _mean_beats(frames: Frames, path: Path, reach: int) -> Floats:
     present = path.weights > 0
-    return weighted_sum(frames.white, path.samples, present / present.sum(axis=1, keepdims=True).clip(1), REACH)
+    return weighted_sum(frames.scaled, path.samples, present / present.sum(axis=1, keepdims=True).clip(1), reach)
 
 
 def _locking(first: Floats, second: Floats) -> float:

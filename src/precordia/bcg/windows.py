@@ -5,10 +5,11 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
+from precordia.bcg.doubts import doubts_by_window
 from precordia.bcg.scan import WINDOW_S, Scan
 from precordia.bcg.shape import AT_J, TEMPLATE_TIMES_MS
 from precordia.core.analysis import Windows
-from precordia.core.arrays import Floats, mean_of_present
+from precordia.core.arrays import Floats, Ints, mean_of_present
 from precordia.dsp.variability import Intervals, rhythm_by_window
 
 # A window needs this many seconds of whole beats, or this share of a short one.
@@ -17,8 +18,8 @@ LEAST_COVER_S, LEAST_COVER_SHARE = 6, 0.5
 
 def measure_windows(
     night: Scan, intervals: Intervals, windows: Windows, window_s: float, start_time: datetime | None
-) -> tuple[pd.DataFrame, Floats]:
-    """A row of figures for each window, and its mean beat. An interval belongs to the windows in which it ends."""
+) -> tuple[pd.DataFrame, Floats, Ints]:
+    """A row of figures for each window, its mean beat and its doubts. An interval belongs where it ends."""
     window, index = windows.members(intervals.end_s)
     length_ms, whole = intervals.length_ms[index], intervals.whole[index]
     covered_s = np.bincount(window, whole * length_ms / 1000, len(windows))
@@ -36,9 +37,11 @@ def measure_windows(
         | {"breaths_per_min": _breaths_per_min(night, windows)}
         | {"j_amplitude": np.where(beats[:, AT_J] > 0, beats[:, AT_J], np.nan)}
     )
+    doubts = doubts_by_window(night.doubts, intervals, windows, columns["heart_rate_bpm"])
+    table = windows.table(columns | {"in_doubt": doubts > 0}, start_time)
     # Scaled by their size before they are averaged, since a small J would blow a window up.
     shapes = beats / np.sqrt((beats**2).mean(axis=1, keepdims=True))
-    return windows.table(columns, start_time), (shapes / mean_of_present(shapes)[AT_J]).astype(np.float32)
+    return table, (shapes / mean_of_present(shapes)[AT_J]).astype(np.float32), doubts
 
 
 def _breaths_per_min(night: Scan, windows: Windows) -> Floats:

@@ -47,6 +47,9 @@ def _rates(figure: Figure, night: NightAnalysis) -> None:
         axes.plot(middles, night.windows[column], ".-", color=colour, linewidth=0.7, markersize=3)
         axes.set(ylabel=label)
         axes.ticklabel_format(useOffset=False)
+    if (doubted := night.windows["in_doubt"]).any():
+        panels[0].plot(middles[doubted], night.windows["heart_rate_bpm"][doubted], "x", color="black", label="in doubt")
+        panels[0].legend()
     panels[0].set_title(f"By {night.window_s:g} s window")
     time_axis(panels[-1], night.start_time, 0, night.duration_s)
 
@@ -64,13 +67,17 @@ def _beats(figure: Figure, signal: Signal, night: NightAnalysis) -> None:
     shown_s = peaks_s[(peaks_s > time_s[0]) & (peaks_s < time_s[-1])]
     close_up.plot(time_s, cardiac, linewidth=0.9)
     close_up.plot(shown_s, np.interp(shown_s, time_s, cardiac), "o", markersize=3.5)
-    close_up.set_title("J peaks in the fullest window, without breathing" + (", flipped" if flipped else ""))
+    has_waves = not np.isnan(night.features["ij_ms"])
+    close_up.set_title(
+        f"{'J peaks' if has_waves else 'Beats'} in the fullest window, without breathing"
+        + (", flipped" if flipped else "")
+    )
     time_axis(close_up, night.start_time, time_s[0], time_s[-1])
     low, high = np.nanpercentile(night.epoch_templates, (10, 90), axis=0)
     mean.fill_between(TEMPLATE_TIMES_MS, low, high, color=MUTED, alpha=0.35, linewidth=0)
     mean.plot(TEMPLATE_TIMES_MS, night.template)
     marks = {wave: [sign * night.features[name] for name, sign in place] for wave, place in WAVES.items()}
-    for wave, (time_ms, height) in (marks | {"J": [0, 1]}).items() if night.polarity != "unclear" else ():
+    for wave, (time_ms, height) in (marks | {"J": [0, 1]}).items() if has_waves else ():
         mean.annotate(wave, (time_ms, height), (0, 4 if height > 0 else -10), textcoords="offset points", ha="center")
-    mean.set(title="Mean beat, 10-90% band", xlabel="Time from J (ms)")
+    mean.set(title="Mean beat, 10-90% band", xlabel=f"Time from {'J' if has_waves else 'the mark'} (ms)")
     mean.margins(y=0.12)
