@@ -87,7 +87,7 @@ def search_frames(frames: Frames, matcher: Matcher, as_released: bool = False) -
     is_heart &= ~(at_half & (nearby(np.where(is_heart, halved, np.nan)) >= 0.5))
     good = is_heart[:, None] & _stand_out(path, typical)
     # Rows are as long as the fullest, which is often a frame of noise.
-    width = max(LEAST_BEATS, 1 + np.count_nonzero(path.weights[is_heart], axis=1).max(initial=0))
+    width = max(LEAST_BEATS, 1 + np.count_nonzero(path.weights[is_heart | (path.evidence > 0)], axis=1).max(initial=0))
     return Search(path.take(np.s_[:, :width]), good[:, :width], evidence > CLEAR_EVIDENCE, faint, paired)
 
 
