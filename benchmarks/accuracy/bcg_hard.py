@@ -14,7 +14,7 @@ import precordia as pc
 from precordia.dsp.filters import band_limit
 
 MAT_HZ, LEAST_USABLE_SHARE, FAR_OFF_BPM = 50, 0.8, 5
-SECOND_SIZES, SEEDS = (0.3, 0.6, 1), range(12_000, 12_400)
+SECOND_SIZES, SEEDS = (0.3, 0.6, 1), range(13_000, 13_400)
 OUTCOMES = ("Refused", "Doubt raised", "Right, no doubt", "Wrong, no doubt")
 NOISE_BANDS_HZ = ((None, None), (1, 3), (2, 4), (3, 5), (4, 5), (4, 7), (6, 12), (None, 0.5), (None, 2), (None, 4))
 

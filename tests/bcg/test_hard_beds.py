@@ -161,7 +161,7 @@ def test_two_like_waves_a_cycle_raise_a_doubt_and_are_counted_one_way_throughout
 
 
 def test_a_pump_beside_something_like_breathing_is_never_plainly_a_heart():
-    nights = [bcg.analyze(beside_drift(pump(seed), seed)) for seed in range(16)]
+    nights = [bcg.analyze(beside_drift(pump(seed), seed)) for seed in (*range(16), 12174, 12234)]
     since_s = np.arange(6000) / 50 % 0.75
     knocks = 30 * np.exp(-15 * since_s) * np.sin(2 * np.pi * 8 * since_s)
     answered = [night for night in (*nights, bcg.analyze(Signal(4 * SLEEPER + knocks, 50))) if night.quality.usable]

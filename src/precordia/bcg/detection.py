@@ -47,9 +47,9 @@ def detect(block: Conditioned, start_s: float) -> Detected:
     search = search_frames(frames, matcher, as_released)
     marks, heights, good = search.path.samples, search.path.weights, search.good
     places = sharpened(frames, marks, heights)
-    running, locked = machine_frames(frames, places, heights > 0, search.faint)
+    running, may_run, locked = machine_frames(frames, places, heights > 0, search.faint)
     distinct = search.clear & ~search.faint & ~locked
-    mechanical = running & ~distinct
+    mechanical = may_run & ~distinct
     if running.any():
         # Beside a machine, beats need a sleeper who is seen to breathe, or a clear rhythm of their own.
         running &= nearby(1.0 * is_breathing(block, frames.cores.mean(axis=1) / block.rate_hz)) <= 0.5

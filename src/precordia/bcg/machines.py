@@ -19,7 +19,7 @@ SHORTEST_LAG, LAG_SPAN, LAG_SPANS, TOP_HZ = 30, 200, 6, 10
 PADDED_LENGTH, LONGEST_LAG_SHARE, LEAST_SPANS = 5000, 0.6, 3
 # A machine repeats in every span by this correlation, and by this share of its best span's.
 LEAST_REPEAT, LEAST_KEPT_SHARE = 0.25, 0.8
-# Where the beats are faint, a fainter machine can have made them.
+# A fainter one, or one sampled too slowly for its knocks, is suspected. It can have made faint beats.
 LEAST_FAINT_REPEAT, LEAST_FAINT_KEPT_SHARE = 0.15, 0.7
 LEAST_LOCKING = 0.35
 MACHINE_WINDOWS, MACHINE_DRIFT_S, SAME_PERIOD = 3, 0.0005, 0.003
@@ -29,8 +29,8 @@ KNOCKS_PER_BEAT = (1, 2, 3)
 WANDER_BEATS, LEAST_WANDER, MOST_TIMING_ERROR_S = 10, 1.5, 0.03
 
 
-def machine_frames(frames: Frames, places: Floats, good: Bools, faint: Bools) -> tuple[Bools, Bools]:
-    """The frames in which a machine runs, and those whose `good` beats are locked to the strongest tone."""
+def machine_frames(frames: Frames, places: Floats, good: Bools, faint: Bools) -> tuple[Bools, Bools, Bools]:
+    """The frames in which a machine runs, in which one may, and whose `good` beats are locked to the strongest tone."""
     # The cardiac band ends below a quarter of the working rate, so every second sample holds it.
     spectrum = fft.rfft(frames.scaled[:, ::2], PADDED_LENGTH // 2)
     power = np.abs(spectrum[:, : TOP_HZ * PADDED_LENGTH // WORKING_RATE_HZ]) ** 2
@@ -44,13 +44,13 @@ def machine_frames(frames: Frames, places: Floats, good: Bools, faint: Bools) ->
     worst = np.where(seen.sum(axis=1) >= LEAST_SPANS, repeats.min(axis=1, where=seen, initial=1), np.nan)
     best = repeats.max(axis=1, where=seen, initial=1e-9)
     repeat, kept_share = nearby(worst), nearby(worst / best)
-    running = (repeat > LEAST_REPEAT) & (kept_share > LEAST_KEPT_SHARE)
-    running |= faint & (repeat > LEAST_FAINT_REPEAT) & (kept_share > LEAST_FAINT_KEPT_SHARE)
-    if not running.any():
-        return running, running
+    suspected = (repeat > LEAST_FAINT_REPEAT) & (kept_share > LEAST_FAINT_KEPT_SHARE)
+    running = suspected & (faint | ((repeat > LEAST_REPEAT) & (kept_share > LEAST_KEPT_SHARE)))
+    if not suspected.any():
+        return running, suspected, suspected
     turns = np.nan_to_num(places) * power.argmax(axis=1)[:, None] / PADDED_LENGTH
     locking = np.abs((np.exp(2j * np.pi * turns) * good).sum(axis=1)) / np.maximum(good.sum(axis=1), 1)
-    return running, np.maximum(locking, nearby(locking)) > LEAST_LOCKING
+    return running, suspected, np.maximum(locking, nearby(locking)) > LEAST_LOCKING
 
 
 def steady_for_minutes(peaks_s: Floats, breaths: Floats, is_clear: Bools, window_s: float) -> Bools:
