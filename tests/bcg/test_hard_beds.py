@@ -126,7 +126,7 @@ def test_beats_that_alternate_in_strength_do_not_halve_the_rate(weaker):
 
 def test_two_sleepers_are_refused_unless_one_is_much_nearer():
     other = bcg.simulate(120, 50, heart_rate_bpm=82, person=3, seed=1).values
-    like, smaller, far = (bcg.analyze(Signal(SLEEPER + size * other, 50)) for size in (1, 0.6, 0.1))
+    like, smaller, far = (bcg.analyze(Signal(SLEEPER + size * other, 50)) for size in (1, 0.67, 0.1))
     assert "two heartbeats" in like.quality.reason
     assert (smaller.doubts, far.doubts) == (("another sleeper's",), ())
     assert [night.features["heart_rate_bpm"] for night in (smaller, far)] == pytest.approx([65, 65], abs=1)

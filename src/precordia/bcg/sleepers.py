@@ -29,9 +29,8 @@ def second_heart(block: Conditioned, frames: Frames, path: Path) -> tuple[bool, 
 
     A few of the frames whose beats match poorly decide for them all.
     """
-    poor = ~(
-        nearby(mean_of_present(np.where(path.weights, path.weights < SPOILT_MATCH, np.nan), axis=1)) < SPOILT_SHARE
-    )
+    spoilt = np.where(path.weights > 0, path.weights < SPOILT_MATCH, np.nan)
+    poor = ~(nearby(mean_of_present(spoilt, axis=1)) < SPOILT_SHARE)
     beating = np.flatnonzero(poor & (path.evidence > 0))
     if not len(beating):
         return False, np.zeros_like(poor)
