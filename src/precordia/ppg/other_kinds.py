@@ -22,12 +22,16 @@ BROAD_NARROW_SHARE_IF_LOPSIDED = 0.35
 # A bed rings after each beat, faster than any heart beats, and about as far down as up.
 PULSE_BAND_HZ, RINGING_BAND_HZ, HISS_BELOW_HZ = (0.6, 4.2), (4.2, 9), 20
 LEAST_RINGING, LEAST_RINGING_OVER_HISS, MOST_BED_VOTE, LEAST_BED_PIECES = 2.0, 30, 0.35, 3
+NO_MARKS = np.empty((5, 0))
 ECG = "it looks like an ECG, with a QRS complex in each beat; choose a PPG channel"
 BED = "it rings several times a beat, like a bed sensor's BCG or a shaken sensor; analyse it as a BCG"
 
 
 def marks_of_kind(trace: Trace, recorded_hz: float) -> Floats:
-    """For pieces spread over a block: QRS size and narrowness, ringing over pulse and over hiss, and the vote."""
+    """For pieces spread over a block: QRS size and narrowness, ringing over pulse and over hiss, and the vote.
+
+    A clip with no QRS burst, and too short to show ringing, has none.
+    """
     size = min(len(trace.raw), round(PIECE_S * trace.rate_hz))
     starts = np.arange(0, len(trace.raw) - size + 1, size)
     if len(trace.faults):
@@ -44,6 +48,8 @@ def marks_of_kind(trace: Trace, recorded_hz: float) -> Floats:
     burst, wave, ranges = np.abs(waves[0]), waves[2], waves.max(axis=2) - waves.min(axis=2) + 1e-300
     burst.sort()
     qrs = (burst[:, -1] - HISS_MULTIPLE * burst[:, burst.shape[1] // 2]) / ranges[1]
+    if len(starts) < LEAST_BED_PIECES and not np.count_nonzero(qrs > BROAD_QRS_SIZE):
+        return NO_MARKS
     powers = bands.dot(np.abs(spectra.T) ** 2) + 1e-300
     lag = round(NARROW_S * trace.rate_hz)
     up, down = wave[:, lag:-lag] - wave[:, : -2 * lag], wave[:, lag:-lag] - wave[:, 2 * lag :]
