@@ -170,12 +170,19 @@ def test_a_pump_beside_something_like_breathing_is_never_plainly_a_heart():
 
 
 def test_a_doubt_shows_in_the_headline_the_notes_and_its_own_windows():
-    slow = bcg.simulate(120, 50, heart_rate_bpm=40).values
+    slow = bcg.simulate(120, 50, heart_rate_bpm=35).values
     plain, night = bcg.analyze(Signal(SLEEPER, 50)), bcg.analyze(Signal(np.r_[SLEEPER, slow], 50))
     assert (plain.tone, plain.doubts, night.tone) == ("good", (), "mixed")
     assert night.headline.endswith("but the heart rate may be half the ECG's")
     assert "in 50% of the windows" in night.quality.notes[0]
     assert [window["in_doubt"] for window in night.to_dict()["windows"]] == [False] * 4 + [True] * 4
+
+
+def test_a_dip_under_50_in_sleep_raises_no_doubt():
+    usual, dip = (bcg.simulate(length_s, 50, heart_rate_bpm=rate).values for length_s, rate in ((180, 55), (90, 47)))
+    night = bcg.analyze(Signal(np.r_[usual, dip], 50))
+    assert night.windows["heart_rate_bpm"].min() == pytest.approx(47, abs=1)
+    assert not night.doubts
 
 
 def test_a_breath_felt_twice_is_withheld_near_its_true_rate_and_noted_elsewhere():

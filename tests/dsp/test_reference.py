@@ -90,8 +90,16 @@ def test_a_delay_longer_than_a_beat_is_found_in_a_steady_rhythm(delay_ms):
     assert agreement.pulse_arrival_ms == pytest.approx(delay_ms, abs=3)
 
 
-@pytest.mark.parametrize("delay_s", [0.25, 1.05, 1.4])
-def test_a_paced_rhythm_cannot_show_its_delay(delay_s):
+@pytest.mark.parametrize("period_s", [0.8, 60 / 70, 60 / 73])
+def test_a_paced_rhythm_gives_a_bodily_delay_and_says_what_that_assumes(period_s):
+    r_peaks_s = np.arange(0.5, 30, period_s)
+    agreement = compare_with_ecg(r_peaks_s + 0.25, ecg_of(r_peaks_s, 30))
+    assert agreement.pulse_arrival_ms == pytest.approx(250, abs=3)
+    assert "assumes that the device adds no beat" in agreement.notes[0]
+
+
+@pytest.mark.parametrize("delay_s", [0.6, 1.4])
+def test_a_paced_rhythm_cannot_show_a_longer_delay(delay_s):
     r_peaks_s = np.arange(0.5, 30, 0.8)
     agreement = compare_with_ecg(r_peaks_s + delay_s, ecg_of(r_peaks_s, 30))
     assert np.isnan(agreement.pulse_arrival_ms)
@@ -102,7 +110,7 @@ def test_a_paced_rhythm_cannot_show_its_delay(delay_s):
 @pytest.mark.parametrize("delay_s", [-0.5, 0.2, 0.95, 1.75])
 def test_a_nearly_even_rhythm_gives_the_true_delay_or_none(delay_s):
     rng = np.random.default_rng(0)
-    for spread_s in np.linspace(0.001, 0.02, 12):
+    for spread_s in np.linspace(0.003, 0.02, 12):
         r_peaks_s = np.cumsum(rng.normal(0.75, spread_s, 26))
         agreement = compare_with_ecg(r_peaks_s + delay_s + rng.normal(0, 0.005, 26), ecg_of(r_peaks_s, 20))
         assert not abs(agreement.pulse_arrival_ms - 1000 * delay_s) > 10

@@ -140,3 +140,23 @@ def test_one_result_of_a_later_stage_is_used(angiography):
     )
     assert (before["next_test"], after["next_test"]) == ("settled", "blood count and ECG")
     assert after["probability"] > before["probability"]
+
+
+def test_no_decision_rests_on_a_waveform_whose_rate_is_in_doubt():
+    time_s = np.arange(1250) / 125
+    swing = np.sin(2 * np.pi * 1.2 * time_s) + np.random.default_rng(0).normal(0, 0.2, len(time_s))
+    cases = (
+        (pc.simulated_cohort(40), "sbp>=132", {"ppg": [pc.Signal(swing, 125)]}, "steps or noise"),
+        (
+            pc.simulated_bcg_cohort(14, duration_s=30),
+            (),
+            {"bcg": [pc.bcg.simulate(60, 100, heart_rate_bpm=40)]},
+            "half",
+        ),
+    )
+    for cohort, target, recording, cause in cases:
+        model = pc.run_study(cohort, target, inputs=list(recording), repeats=1, jobs=1).model
+        (answer,) = model.predict(pd.DataFrame(recording), accept_shift=True).itertuples()
+        assert answer.decision == "uncertain"
+        assert cause in answer.reason
+        assert "rules nothing out" in answer.reason

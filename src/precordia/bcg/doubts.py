@@ -8,9 +8,12 @@ import pandas as pd
 from precordia.core.analysis import Windows
 from precordia.core.arrays import Floats, Ints
 from precordia.dsp.variability import Intervals
+from precordia.dsp.windows import row_medians
 
 # Bigeminy halves a resting rate of up to 100. Two like waves, too close to be told from beats, double one.
 SLOW_BPM, FAST_BPM = 50, 140
+# A faster heart may dip to this share of its usual rate in sleep, which is far from a half.
+DIP_SHARE = 0.75
 # Intervals are short and long by turns if this share of them turn the trend, by this much. Chance gives two in three.
 TURNING_SHARE, TURNING_STEP = 0.8, 0.08
 # A machine's intervals mostly change by less than this.
@@ -52,7 +55,9 @@ def doubts_by_window(of_beats: Ints, intervals: Intervals, windows: Windows, hea
     raised = {doubt: of_beats[index + 1] & doubt > 0 for doubt in Doubt}
     raised[Doubt.MACHINE] |= np.abs(steps[index] * intervals.length_ms[index]) < EXACT_MS
     counts = np.bincount(window, minlength=len(windows))
-    doubts = Doubt.UNCOUNTED_BEATS * (heart_rate_bpm < SLOW_BPM) | Doubt.TWO_WAVES * (heart_rate_bpm > FAST_BPM)
+    usual_bpm = row_medians(heart_rate_bpm[None])[0]
+    slow_bpm = min(SLOW_BPM, DIP_SHARE * usual_bpm) if usual_bpm >= SLOW_BPM else SLOW_BPM
+    doubts = Doubt.UNCOUNTED_BEATS * (heart_rate_bpm < slow_bpm) | Doubt.TWO_WAVES * (heart_rate_bpm > FAST_BPM)
     doubts |= Doubt.TWO_WAVES * (np.bincount(window, turns[index], len(windows)) > TURNING_SHARE * counts)
     for doubt, of_intervals in raised.items():
         doubts |= doubt * (2 * np.bincount(window, of_intervals, len(windows)) > counts)

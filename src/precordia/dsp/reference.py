@@ -21,6 +21,8 @@ LEAST_BODILY_DELAY_S, NEARLY_AS_GOOD = 0.05, 0.8
 # Beats keep closer step with their own R peaks than with those before or after. In standard errors of the arrival
 # times' scatter: the gain that moves the delay by a beat, and the lead over both neighbours that settles it.
 CLEARLY_STEADIER, STEADIER, LEAST_ERROR_S, MOST_MOVES = 2.0, 1.0, 0.0005, 6
+# A paced rhythm can settle nothing. Its beats are taken to follow their own R peaks if a body could cause the delay.
+PACED_CHANGE_MS, LONGEST_BODILY_DELAY_S = 1.0, 0.5
 # Unrelated beats fall within the tolerance a third of the time or more, but their delays scatter over all of it.
 LEAST_PAIRS, LEAST_PRECISION, MOST_SCATTER_S = 4, 0.5, 0.05
 NOTED_UNREADABLE_SHARE = 0.05
@@ -81,11 +83,16 @@ def compare_with_ecg(beats_s: Floats, ecg: Signal | None) -> Agreement | None:
     arrival_ms, notes = pairs["arrival_ms"].median(), []
     scatter_s = pairs["arrival_ms"].dropna().diff().abs().median() / 1000
     steady = paired.sum() >= LEAST_PAIRS and precision >= LEAST_PRECISION and scatter_s <= MOST_SCATTER_S
+    is_paced = pairs["rr_ms"].diff().abs().median() < PACED_CHANGE_MS
     if not steady or arrival_ms < 1000 * LEAST_BODILY_DELAY_S:
         arrival_ms = math.nan
         notes.append(
             "Too few beats follow the R peaks at a steady, plausible delay to give an arrival time. "
             "Those that match may do so by chance."
+        )
+    elif not is_settled and is_paced and arrival_ms < 1000 * LONGEST_BODILY_DELAY_S:
+        notes.append(
+            "The rhythm is as even as a pacemaker's, so the arrival time assumes that the device adds no beat."
         )
     elif not is_settled:
         notes.append(

@@ -9,5 +9,6 @@ MODALITY = waveform_modality(
     probe=lambda: ppg.simulate(12, 125),
     analyze=ppg.analyze,
     recipes=RECIPES,
+    doubts=lambda _, pulse: {"steps": "the beats may be steps or noise"} if pulse.assumes_rest else {},
     device_changes=device_changes(low_pass_hz=5, high_pass_hz=0.5, rate_hz=50),
 )
