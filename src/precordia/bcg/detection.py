@@ -69,7 +69,7 @@ def detect(block: Conditioned, start_s: float) -> Detected:
     white_beats = plain_beats if is_harmonic else matcher.mean_beats(marks, weights, MEAN_BEAT_REACH)
     smooth = (is_harmonic | (frames.mean_frequency_hz <= SMOOTH_HZ)) & (not as_released)
     suspected, shared = (
-        (False, np.zeros_like(smooth)) if as_released or is_harmonic else second_heart(block, frames, search.path)
+        (np.zeros_like(smooth),) * 2 if as_released or is_harmonic else second_heart(block, frames, search.path)
     )
     in_core = good & (samples >= frames.cores[:, :1] - OVERLAP) & (samples < frames.cores[:, 1:] + OVERLAP)
     return Detected(

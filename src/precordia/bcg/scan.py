@@ -26,6 +26,8 @@ from precordia.dsp.variability import Intervals
 WINDOW_S = 30
 TWO_HEARTBEATS = "two heartbeats"
 BLOCK_S, BLOCK_SAMPLES, BLOCK_MARGIN_S = 3600, 1_000_000, 20
+# A search takes as many steps for many frames as for few. So more blocks than this are made twice as long.
+MOST_SHORT_BLOCKS = 4
 KEPT_BYTES = 32_000_000
 SAME_BEAT_S = 0.29
 # A beat needs its I and K waves clear of any rejected span.
@@ -70,7 +72,9 @@ class Scan:
 
 def scan(signal: Signal, polarity: Polarity, as_released: bool = False) -> Scan:
     rate_hz, duration_s = signal.rate_hz, signal.duration_s
-    parts = blocks(len(signal.values), rate_hz, min(BLOCK_S, BLOCK_SAMPLES / rate_hz), BLOCK_MARGIN_S)
+    block_s = min(BLOCK_S, BLOCK_SAMPLES / rate_hz)
+    block_s *= 2 if duration_s > MOST_SHORT_BLOCKS * block_s and not as_released else 1
+    parts = blocks(len(signal.values), rate_hz, block_s, BLOCK_MARGIN_S)
     # Once glibc has freed an array this large, it keeps each block's memory for the next. That saves a quarter.
     np.empty(KEPT_BYTES, np.uint8)
     scanned = map_blocks(partial(_scan_block, signal, as_released), parts)

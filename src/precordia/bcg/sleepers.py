@@ -1,5 +1,6 @@
 """Notices a second sleeper, whose heartbeat is still there once the first one's beats are taken out."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from precordia.dsp.windows import evenly_spaced
 
 # Another heart near their size spoils the match of this share of the beats, to under this.
 SPOILT_SHARE, SPOILT_MATCH = 0.2, 0.81
-MOST_FRAMES, BEAT_REACH = 8, 55
+MOST_FRAMES, LONGEST_HOUR_S, BEAT_REACH = 8, 3700, 55
 # Each frame's evidence counts up to the first. A second heart is suspected from this sum, and certain from this mean.
 MOST_EVIDENCE, SUSPECT_EVIDENCE, CERTAIN_EVIDENCE = 1.3, 1.2, 0.4
 # A smaller heartbeat than this share of the first leaves the nearer sleeper's rate intact.
@@ -24,17 +25,20 @@ MOST_LOCKING, LEAST_UNEVENNESS = 0.5, 0.005
 BREATH_TICKS, BREATH_PACE = 120, 0.12
 
 
-def second_heart(block: Conditioned, frames: Frames, path: Path) -> tuple[bool, Bools]:
-    """Whether the block shows a second heartbeat, and the frames in which that is about as large as the first.
+def second_heart(block: Conditioned, frames: Frames, path: Path) -> tuple[Bools, Bools]:
+    """The frames whose hour shows a second heartbeat, and those in which that is about as large as the first.
 
-    A few of the frames whose beats match poorly decide for them all.
+    A few of an hour's frames whose beats match poorly decide for them all.
     """
     spoilt = np.where(path.weights > 0, path.weights < SPOILT_MATCH, np.nan)
     poor = ~(nearby(mean_of_present(spoilt, axis=1)) < SPOILT_SHARE)
     beating = np.flatnonzero(poor & (path.evidence > 0))
     if not len(beating):
-        return False, np.zeros_like(poor)
-    chosen = beating[evenly_spaced(len(beating), min(len(beating), MOST_FRAMES))]
+        return np.zeros_like(poor), np.zeros_like(poor)
+    n_hours = math.ceil(len(block.cardiac) / block.rate_hz / LONGEST_HOUR_S)
+    hour = frames.cores[:, 0] * n_hours // len(block.cardiac)
+    by_hour = (beating[hour[beating] == number] for number in np.unique(hour[beating]))
+    chosen = np.concatenate([part[evenly_spaced(len(part), min(len(part), MOST_FRAMES))] for part in by_hour])
     sample, first = frames.take(chosen), path.take(chosen)
     # Whitened anew, since the first heartbeat's spectrum need not suit the second.
     second, _, evidence, _ = two_passes(Matcher(replace(sample, white=whitened(_without(sample, first), sample.live))))
@@ -42,9 +46,12 @@ def second_heart(block: Conditioned, frames: Frames, path: Path) -> tuple[bool, 
     like_a_heart &= np.array(list(map(_locking, first.places, second.places))) < MOST_LOCKING
     evidence = np.where(like_a_heart & ~_at_breath_pace(block, second.period), evidence.clip(0, MOST_EVIDENCE), 0)
     first_size, second_size = (np.linalg.norm(_mean_beats(sample, beats, REACH), axis=1) for beats in (first, second))
-    large = 2 * evidence[second_size > LEAST_SIZE * first_size].sum() > evidence.sum()
-    suspected = bool(evidence.sum() > SUSPECT_EVIDENCE)
-    return suspected, poor & (suspected and large and evidence.mean() > CERTAIN_EVIDENCE)
+    count, total, of_large = (
+        np.bincount(hour[chosen], weights, n_hours)[hour]
+        for weights in (None, evidence, evidence * (second_size > LEAST_SIZE * first_size))
+    )
+    suspected = total > SUSPECT_EVIDENCE
+    return suspected, poor & suspected & (2 * of_large > total) & (total > CERTAIN_EVIDENCE * count)
 
 
 def _without(frames: Frames, path: Path) -> Floats:
