@@ -17,6 +17,7 @@ RULE = "|---|---|---|--:|--:|---|--:|--:|"
 IN_MANUAL = {
     "study": r"^`study`|^`features`, command|^`predict`, command",
     "tables": r"whole study",
+    "registry": r"(a number|an event).*command, 30,000",
     "scale": r"10,000|13 nights",
     "score": r"1,000,000",
     "predict": r"",

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.signal import butter, sosfiltfilt
 
-from benchmarks.harness import Case, precordia
+from benchmarks.harness import Case, data_folder, precordia
 
-RATE_HZ = 100
+RATE_HZ, DOZEE_HZ = 100, 226
 PEER = "SciPy and a pandas loop"
 
 
@@ -31,7 +31,7 @@ def scripted_segments(values: np.ndarray) -> pd.DataFrame:
 
 
 def cases(scratch: Path) -> Iterator[Case]:
-    from precordia import bcg
+    from precordia import Signal, bcg
 
     night, short = (
         bcg.simulate(duration_s, RATE_HZ, gain=200, movements_per_hour=10) for duration_s in (8 * 3600, 240)
@@ -60,6 +60,11 @@ def cases(scratch: Path) -> Iterator[Case]:
             f"{PEER} (no beats)",
             "0.5x" * whole,
         )
+    # Real beats are weaker than simulated ones, and take a longer search.
+    clips = sorted((data_folder() / "bcg-dozee" / "unlabelled").glob("*.csv"))[::7]
+    beds = Signal(np.concatenate([np.resize(np.loadtxt(clip), 3600 * DOZEE_HZ) for clip in clips]), DOZEE_HZ)
+    size = f"8 h of real beds at {DOZEE_HZ} Hz"
+    yield Case("BCG beats, breaths and shape", "Python", size, lambda: bcg.analyze(beds))
     file = scratch / "night.csv"
     pd.Series(night.values + 2048).round().astype(int).to_csv(file, index=False, header=False)
     yield Case(

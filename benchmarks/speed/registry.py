@@ -52,8 +52,16 @@ def cases(scratch):
         size = f"{n_patients:,} patients x {VISITS} visits"
         for name, settings in JOBS.items():
             options = [part for setting, value in settings.items() for part in (f"--{setting}", value)]
-            yield Case(name, "command", size, precordia("study", path, "--inputs", ",".join(INPUTS), *options, *out))
+            yield Case(
+                f"`study`: {name}",
+                "command",
+                size,
+                precordia("study", path, "--inputs", ",".join(INPUTS), *options, *out),
+            )
             keywords = dict(settings)
             yield Case(
-                name, "Python", size, partial(pc.run_study, path, keywords.pop("target"), inputs=INPUTS, **keywords)
+                f"`run_study`: {name}",
+                "Python",
+                size,
+                partial(pc.run_study, path, keywords.pop("target"), inputs=INPUTS, **keywords),
             )
