@@ -229,6 +229,44 @@ def test_a_weight_without_a_unit_is_taken_only_where_the_unit_is_plain(preamble,
     assert ("kg or lb" in " ".join(test.notes)) == (weight is None)
 
 
+@pytest.mark.parametrize(
+    ("preamble", "facts"),
+    [
+        ("Age,40\nWeight (kg),", {"age": 40}),
+        ("Weight (kg),70\nAge,\n", {"weight": 70}),
+        ("Age,\nRoom,\n21", {}),
+        ("Weight (kg),,Humidity (%),45", {}),
+        ("FEV1 (L),,FVC,3.8", {}),
+        ("FEV1 (L),2.9,Test number,2", {"fev1": 2.9}),
+        ("FEV1:FVC,0.78", {}),
+        ("MVV,35,%", {}),
+        (",Today,Last year\nWeight (kg),,70", {}),
+        ("Age,,40\nWeight,,70 kg", {"age": 40, "weight": 70}),
+        ("Age,Sex,Weight\nyears,,lb\n40,F,154.32", {"age": 40, "sex": "female", "weight": 70}),
+        ("Age,Weight (kg)\n40,\n41,70", {"age": 40}),
+    ],
+)
+@pytest.mark.parametrize("header", [[COLUMNS], []])
+def test_a_label_takes_only_its_own_value(preamble, facts, header, tmp_path):
+    path = text_file(tmp_path / "a.csv", [[preamble], *header, *(row[:5] for row in ROWS[4:])])
+    test = cpet.read(path, None if header else "time=#1,vo2=#2,vco2=#3,ve=#4")
+    assert {**test.subject, **test.lung_function} == facts
+
+
+def test_the_table_gives_a_value_only_to_a_label_in_its_header(tmp_path):
+    labels = [["ID", ""], ["Age", ""], ["Weight (kg)", ""], *[["", ""]] * len(ROWS)]
+    table = [["Breath", *COLUMNS, "Height"], *([breath, *row[:5], 176] for breath, row in enumerate(ROWS, 50))]
+    path = text_file(tmp_path / "a.csv", [[*left, *right] for left, right in zip(labels, table, strict=False)])
+    assert cpet.read(path).subject == {"height": 176}
+
+
+@pytest.mark.parametrize(
+    ("subject", "cause"), [({"weight": 16}, "mL/kg/min"), ({"weight": 26, "height": 176}, "BMI of 8.4")]
+)
+def test_an_impossible_weight_gives_no_values(subject, cause):
+    assert cause in cpet.analyze(cpet.read(CLEAN, **subject)).quality.reason
+
+
 @pytest.mark.parametrize("names", [("VO2", "VO2"), ("vo2", "vo2_abs"), ("VO2", "VO2.1")])
 @pytest.mark.parametrize("per_kg_first", [True, False])
 @pytest.mark.parametrize("litres", [1, 1000])

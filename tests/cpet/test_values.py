@@ -171,7 +171,9 @@ def test_breathing_reserve_comes_from_the_mvv_or_else_the_fev1():
         ("FEV1,3000,mL", 120),
         ("FEV1: 3 L\nMVV,100", 100),
         ("FEV1 % pred,82", np.nan),
-        (",Predicted,Measured\nFEV1 (L),3.9,3.0", np.nan),
+        (",Predicted,Measured\nFEV1 (L),3.9,3.0", 120),
+        (",Predicted,Measured\nFEV1 (L),3.9,", np.nan),
+        (",Before,After\nFEV1 (L),3.9,3.0", np.nan),
         ("FEV1,82", np.nan),
     ],
 )

@@ -33,7 +33,7 @@ LAST_GASES_S = 60.0
 # A heart rate this much higher a minute later shows that the work had not ended.
 WORKING_HR_GAIN = 1.04
 # Far wider than any disease: outside these, a column or its unit is wrong.
-RER_RANGE = (0.5, 1.8)
+RER_RANGE, PEAK_VO2_RANGE_ML_KG_MIN, BMI_RANGE = (0.5, 1.8), (2.5, 100.0), (9.0, 110.0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -223,6 +223,18 @@ def _why_unusable(basis: Exercise) -> str | None:
     for name, (ratio, (low, high)) in ratios.items():
         if not low <= ratio <= high:
             return f"{name} averages {ratio:.3g}, which is impossible; check the gas columns and their units"
+    return _why_impossible_weight(basis)
+
+
+def _why_impossible_weight(basis: Exercise) -> str | None:
+    weight, height = (basis.test.subject.get(role, np.nan) for role in ("weight", "height"))
+    per_kg, bmi = basis.averages.peak("vo2_ml_min") / weight, weight / (height / 100) ** 2
+    for name, value, (low, high), inputs in (
+        (f"a BMI of {bmi:.1f}", bmi, BMI_RANGE, "height"),
+        (f"a peak VO2 of {per_kg:.1f} mL/kg/min", per_kg, PEAK_VO2_RANGE_ML_KG_MIN, "unit of VO2"),
+    ):
+        if value < low or value > high:
+            return f"a weight of {weight:g} kg gives {name}, which is impossible; check the weight and the {inputs}"
     return None
 
 

@@ -43,6 +43,10 @@ class Layout:
     body: int
     unread: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def places(self) -> list[int]:
+        return [column.place for columns in self.candidates.values() for column in columns]
+
 
 def _lexicon(names: Mapping[str, str]) -> Lexicon:
     lexicon: Lexicon = {}

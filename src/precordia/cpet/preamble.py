@@ -7,15 +7,18 @@ from typing import Any
 
 from dateutil import parser
 
-from precordia.cpet.cells import number
+from precordia.cpet.cells import is_value, number
 from precordia.cpet.data import LUNG_FUNCTION, SUBJECT_RANGES, is_possible
 from precordia.cpet.exports import Rows
+from precordia.cpet.layout import Layout
 from precordia.cpet.mapping import BTPS_RANGE
 from precordia.cpet.norms import ADULT_AGE, CM_PER_INCH, POUNDS_PER_KG
-from precordia.cpet.vocabulary import FACT_WORDS, FACTS, METRIC_LABELS, key_of
+from precordia.cpet.vocabulary import FACT_WORDS, FACTS, METRIC_LABELS, REFERENCE_HEADING, key_of
 
 SEARCHED_ROWS = 150
-REACH = 3
+REACH, HEADING_ROWS = 3, 10
+FULL_COLUMN_SHARE = 0.9
+UNITS = {unit for _, units in FACTS.values() for unit in units}
 LABELS = {
     name + unit: (fact, unit)
     for fact, (names, units) in FACTS.items()
@@ -29,17 +32,19 @@ PLAUSIBLE_BMI, PLAUSIBLE_KG, CHILD_SHARE = (16, 60), (42, 200), 0.75
 DATE = re.compile(r"\d{1,4}([-./])\d{1,2}\1\d{1,4}")
 
 
-def stated_facts(sheets: Iterable[Rows], given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+def stated_facts(
+    sheets: Iterable[tuple[Rows, Layout | None]], given: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, str]]:
     """The facts by name, in years, cm and kg, and why others were left out. The birth date serves for the age alone.
 
-    What the user has `given` of the subject helps to tell the unit of a weight.
+    The test's sheet comes with its layout. What the user has `given` helps to tell the unit of a weight.
     """
     facts: dict[str, Any] = {}
     units: dict[str, str] = {}
     doubts: dict[str, str] = {}
     lungs: dict[str, set[float]] = {}
-    for rows in sheets:
-        for fact, unit, cell, after in _labelled(rows[:SEARCHED_ROWS]):
+    for rows, layout in sheets:
+        for fact, unit, cell, after in _labelled(rows[:SEARCHED_ROWS], layout):
             if fact in facts:
                 continue
             value, unit = _value(fact, unit, cell, after)
@@ -85,8 +90,8 @@ def _weight_kg(stated: float, subject: Mapping[str, Any], is_imperial: bool) -> 
     return plausible[0] if len(plausible) == 1 else None
 
 
-def _labelled(rows: Rows) -> Iterator[tuple[str, str, Any, Any]]:
-    """(fact, unit in its label, a cell that may be its value, the cell after that)."""
+def _labelled(rows: Rows, layout: Layout | None) -> Iterator[tuple[str, str, Any, str]]:
+    """(fact, unit in its label, a cell that may be its value, unit beside that cell)."""
     for line, row in enumerate(rows):
         for place, cell in enumerate(row):
             if type(cell) is not str or not cell or cell[0].isdigit():
@@ -95,19 +100,77 @@ def _labelled(rows: Rows) -> Iterator[tuple[str, str, Any, Any]]:
             if (known := LABELS.get(key_of(label))) is None:
                 continue
             fact, unit = known
-            usual = "kg" if key_of(label) in METRIC_LABELS else ""
-            beside = [other for other in (inline.strip(), *row[place + 1 : place + 1 + REACH]) if other != ""]
             if [key_of(str(other)) for other in row[place + 2 : place + 5 : 2]] in (["in", "cm"], ["lb", "kg"]):
                 yield fact, unit, row[place + 3], row[place + 4]  # Given twice; the metric one is exact.
-            for following, other in enumerate(beside if fact in LUNG_FUNCTION else beside[:1], 1):
-                after = "".join(map(str, beside[following : following + 1]))
-                yield fact, unit, other, after if key_of(after) in FACTS[fact][1] else usual
-            if fact in LUNG_FUNCTION:
-                continue  # All its values must agree, and what lies below may be another's.
-            below = [cells[place] for cells in rows[line + 1 : line + 1 + REACH] if place < len(cells) and not colon]
-            unit = unit or next((key for other in below if (key := key_of(str(other))) in FACTS[fact][1]), "")
-            for other in below:
-                yield fact, unit, other, usual
+            runs = [[inline.strip(), *_beside(rows, line, place, layout)]]
+            if not colon and fact not in LUNG_FUNCTION:
+                runs.append(_below(rows, line, place, layout))
+            for cells in runs:
+                values, stated = _up_to_next_label(fact, cells)
+                # All values of the lungs must agree.
+                for value in values if fact in LUNG_FUNCTION else values[:1]:
+                    yield fact, unit, value, stated or ("kg" if key_of(label) in METRIC_LABELS else "")
+
+
+def _up_to_next_label(fact: str, cells: list[Any]) -> tuple[list[Any], str]:
+    """The values and their unit. Whatever is neither is taken for another label, known or not."""
+    values, unit = [], ""
+    for cell in cells:
+        if (key := key_of(str(cell))) in FACTS[fact][1]:
+            unit = unit or key
+        elif _value(fact, "", cell, "")[0] is not None:
+            values.append(cell)
+        elif key == "%":
+            values = values[:-1]
+        elif cell != "":
+            break
+    return values, unit
+
+
+def _beside(rows: Rows, line: int, place: int, layout: Layout | None) -> Iterator[Any]:
+    """A blank is a field left empty where the next rows fill its column. Otherwise it is part of a merged cell."""
+    neighbours = [
+        other
+        for other in (line - 1, line + 1)
+        if not (layout and place >= min(layout.places) and (other >= layout.body or _is_header(rows, other, layout)))
+    ]
+    for column, cell in enumerate(rows[line][place + 1 : place + 1 + REACH], place + 1):
+        if cell == "" and any(_cell(rows, other, column) != "" for other in neighbours):
+            return
+        if cell != "" and _is_data(rows, line, column, layout):
+            return
+        headings = (key_of(str(_cell(rows, line - up, column))) for up in range(1, HEADING_ROWS))
+        if not any(map(REFERENCE_HEADING.fullmatch, headings)):
+            yield cell
+
+
+def _below(rows: Rows, line: int, place: int, layout: Layout | None) -> list[Any]:
+    """The next cell, after a row of units at most. The table gives a value only to a label in its own header."""
+    cells = [_cell(rows, line + down, place) for down in range(1, REACH + 1)]
+    if _is_header(rows, line, layout):
+        return cells
+    has_units = any(key_of(str(cell)) in UNITS for row in rows[line + 1 : line + 2] for cell in row)
+    has_units &= cells[0] == "" or key_of(str(cells[0])) in UNITS
+    return [] if _is_data(rows, line + 1 + has_units, place, layout) else cells[: 1 + has_units]
+
+
+def _is_header(rows: Rows, line: int, layout: Layout | None) -> bool:
+    return layout is not None and line < layout.body and all(_cell(rows, line, place) != "" for place in layout.places)
+
+
+def _is_data(rows: Rows, line: int, place: int, layout: Layout | None) -> bool:
+    """Whether a cell is the table's. A preamble may stand beside that, but has fewer numbers."""
+    if layout is None or line < layout.body:
+        return False
+    n_values, n_times = (
+        sum(is_value(_cell(rows, row, column)) for row in range(layout.body, len(rows)))
+        for column in (place, layout.candidates["time"][0].place)
+    )
+    return place in layout.places or n_values >= FULL_COLUMN_SHARE * n_times
+
+
+def _cell(rows: Rows, line: int, place: int) -> Any:
+    return rows[line][place] if 0 <= line < len(rows) and place < len(rows[line]) else ""
 
 
 def _value(fact: str, unit: str, cell: Any, after: str) -> tuple[Any, str]:

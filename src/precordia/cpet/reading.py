@@ -58,7 +58,7 @@ def read(
     sheets = {title: [row[:MAX_COLUMNS] for row in rows] for title, rows in sheets_of(source).items()}
     notes: list[str] = []
     rows, layout, others = _sheet_with_test(sheets, chosen, name, notes)
-    facts, doubts = stated_facts([rows, *others], subject)
+    facts, doubts = stated_facts([(rows, layout), *((other, None) for other in others)], subject)
     columns, origins = _columns(rows, layout, name, notes)
     if "ve" in origins and origins["ve"].is_stpd:
         if (btps := chosen.btps or facts.get("btps")) is None:
@@ -115,7 +115,7 @@ def _columns(rows: Rows, layout: Layout, source: str, notes: list[str]) -> tuple
 def _marks(cells: Cells, layout: Layout, measured: Bools) -> Floats:
     """Each row's phase, where a phase column names it or a row without measurements does."""
     marks = np.full(len(measured), np.nan)
-    places = [column.place for columns in layout.candidates.values() for column in columns]
+    places = layout.places
     for row in np.flatnonzero(~measured).tolist():
         phases = (_phase_of(column[row]) for column in cells[min(places) : max(places) + 1])
         marks[row] = next((phase for phase in phases if phase >= 0), np.nan)

@@ -124,6 +124,8 @@ FACTS: dict[str, tuple[str, Mapping[str, float]]] = {
 }
 # Where these labels are in use, so are kilograms.
 METRIC_LABELS = ("gewicht", "korpergewicht", "poids", "peso", "vekt")
+# Over a column of a spirometry table that holds no measurement.
+REFERENCE_HEADING = re.compile(r"%?(pred(icted)?|ref(erence)?|soll|lln|theo(rique)?|zscore)%?")
 FACT_WORDS = {
     "sex": dict.fromkeys(("f", "female", "woman", "w", "weiblich", "frau", "femme", "feminin", "mujer"), "female")
     | dict.fromkeys(("m", "male", "man", "mannlich", "maennlich", "mann", "homme", "masculin", "hombre"), "male"),
