@@ -24,6 +24,11 @@ from precordia.papers.request import Request
 N_SEEDS = 10
 STOPS = (0.4, 0.55, 0.7, 0.85)
 TARGETS = {"cpet-duke": "disease", "cpet-hf-ms": "heart_failure"}
+LEFT_OUT = {
+    "all its columns": (),
+    "no heart rate": ("hr_bpm",),
+    "gases alone": ("hr_bpm", "phase", "power_w", "speed", "grade_percent"),
+}
 KNOWN = (
     ("ramp_cosmed.xlsx", "peak_vo2_ml_min", 3514),
     ("ramp_cosmed.xlsx", "peak_vo2_ml_kg_min", 45.8),
@@ -89,19 +94,21 @@ def main() -> None:
 
 def leaks(tests: list[cpet.ExerciseTest]) -> None:
     """Each test with its gases lowered from 30, 60, 150 and 300 s before the end of its exercise."""
-    print("\n| Leak | Tests | Refused | Named | Missed, peak VO2 within 5% | Missed, and lower |\n" + "|---" * 6 + "|")
+    print("\n| The file has | Leak | Unusable | Named | Missed, within 5% | Missed, and lower |\n" + "|---" * 6 + "|")
     sound = [cpet.analyze(test) for test in tests]
-    print(f"| None | {len(sound)} | {sum(not each.quality.usable for each in sound)} | ", end="")
-    print(f"{sum(bool(each.basis.leak) for each in sound)} | | |")
-    for lost in (0.1, 0.15, 0.25, 0.45):
-        outcomes = [
-            _outcome_of_leak(test, analysis, lost, before_s)
-            for test, analysis in zip(tests, sound, strict=True)
-            for before_s in (30, 60, 150, 300)
-            if before_s < analysis.features["exercise_s"] - 45
+    for title, left_out in LEFT_OUT.items():
+        files = [
+            replace(test, columns={name: test[name] for name in test.columns if name not in left_out}) for test in tests
         ]
-        shares = " | ".join(f"{share:.0%}" for share in np.bincount(outcomes, minlength=4) / len(outcomes))
-        print(f"| {lost:.0%} | {len(outcomes)} | {shares} |", flush=True)
+        for lost in (0, 0.1, 0.15, 0.25, 0.45):
+            outcomes = [
+                _outcome_of_leak(test, analysis, lost, before_s)
+                for test, analysis in zip(files, sound, strict=True)
+                for before_s in ((30, 60, 150, 300) if lost else (0,))
+                if before_s < analysis.features["exercise_s"] - 45
+            ]
+            shares = " | ".join(f"{share:.0%}" for share in np.bincount(outcomes, minlength=4) / len(outcomes))
+            print(f"| {title} | {lost:.0%} | {shares} |", flush=True)
 
 
 def _outcome_of_leak(test: cpet.ExerciseTest, sound: cpet.ExerciseAnalysis, lost: float, before_s: float) -> int:

@@ -344,6 +344,40 @@ def test_a_gross_leak_gives_no_values_though_vo2_climbs_past_it():
     assert "leak" in cpet.analyze(with_leak(PATIENT, 0.6, 330)).quality.reason
 
 
+def without_heart_rate(test):
+    return test.with_columns(hr_bpm=np.full(len(test.time_s), np.nan))
+
+
+@with_and_without_load
+@pytest.mark.parametrize("row_s", [3, 15])
+@pytest.mark.parametrize(("kept", "from_s"), [(0.6, 360), (0.6, 485), (0.6, 600), (0.4, 420)])
+def test_a_large_leak_is_no_pause_or_end_where_no_heart_rate_was_recorded(kept, from_s, row_s, has_load):
+    test = without_heart_rate(cycling(REST, RAMP, RECOVERY, has_load=has_load))
+    assert "leak" in cpet.analyze(cpet.binned(with_leak(test, kept, from_s), row_s)).quality.reason
+
+
+@pytest.mark.parametrize("from_s", [360, 500])
+def test_the_markers_show_that_a_mask_which_slips_slowly_is_no_pause(from_s):
+    test = without_heart_rate(cycling(REST, RAMP, has_load=False))
+    kept = np.interp(test.time_s, [from_s, from_s + 45], [1, 0.55])
+    test = test.with_columns(phase=EXERCISE * (test.time_s >= 120), **{gas: test[gas] * kept for gas in GASES})
+    assert "leak" in cpet.analyze(test).headline
+
+
+@pytest.mark.parametrize("pause_s", [0, 60, 240])
+def test_the_end_of_a_warm_up_is_no_leak_where_no_heart_rate_was_recorded(pause_s):
+    test = cycling(REST, hold(110, 240), hold(0, pause_s), RAMP, RECOVERY, has_load=False, lag_s=25)
+    analysis = cpet.analyze(without_heart_rate(test))
+    assert analysis.basis.leak is None
+    assert analysis.features["peak_vo2_ml_min"] == pytest.approx(2260, rel=0.05)
+
+
+@with_and_without_load
+def test_a_peak_under_an_earlier_vo2_gives_no_values(has_load):
+    test = cycling(REST, hold(205, 170), hold(0, 300), RAMP, RECOVERY, has_load=has_load)
+    assert "higher at 4:" in cpet.analyze(test).quality.reason
+
+
 def test_a_leak_that_was_sealed_and_a_load_that_eased_leave_the_peak_graded():
     eased = cycling(REST, RAMP[:400], RAMP[330:], RECOVERY, has_load=False, lag_s=10)
     assert [cpet.analyze(test).basis.leak for test in (with_leak(PATIENT, 0.8, 400, 550), eased)] == [None, None]

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from precordia.core.analysis import Analysis, Quality
-from precordia.cpet.averaging import Averager, centred, highest, lowest
+from precordia.cpet.averaging import TREND_STEP_S, WINDOW_S, Averager, centred, highest, lowest
+from precordia.cpet.capacity import is_ungraded
 from precordia.cpet.cleaning import without_errant_rows
 from precordia.cpet.columns import EQUIVALENT_RANGE
 from precordia.cpet.data import GASES, LUNG_FUNCTION, ExerciseTest, clock
@@ -32,6 +33,8 @@ MAX_FAULT_NOTES = 6
 LAST_GASES_S = 60.0
 # A heart rate this much higher a minute later shows that the work had not ended.
 WORKING_HR_GAIN = 1.04
+# VO2 that was this much higher before the exercise is more than the scatter of 30 s means.
+EARLIER_VO2_GAIN = 1.05
 # Far wider than any disease: outside these, a column or its unit is wrong.
 RER_RANGE, PEAK_VO2_RANGE_ML_KG_MIN, BMI_RANGE = (0.5, 1.8), (2.5, 100.0), (9.0, 110.0)
 
@@ -214,10 +217,15 @@ def _why_unusable(basis: Exercise) -> str | None:
     if np.isnan(averages.last("vo2_ml_min", LAST_GASES_S)) or _goes_on_without_gases(basis):
         return "gas values are missing at the end of the exercise, so its peak is unknown"
     peak_s = basis.trends.time_s[np.argmax(basis.trends.vo2)]
-    if leaks_after(test, phases, peak_s):
+    if leaks_after(basis.working, peak_s):
         return f"the gases fall after {clock(peak_s)} while the heart rate climbs, as in a leak, so the peak is unknown"
     if basis.leak and basis.leak.is_gross:
         return f"{basis.leak.cause}, so the peak is unknown"
+    ends_s = basis.working.window_ends(TREND_STEP_S)
+    earlier = basis.working.mean("vo2_ml_min", ends_s[ends_s < exercise.time_s[0]])
+    if (gain := highest(earlier) / highest(basis.trends.vo2)) > EARLIER_VO2_GAIN and not is_ungraded(basis.protocol):
+        at = clock(ends_s[np.nanargmax(earlier)] - WINDOW_S / 2)
+        return f"VO2 is {gain - 1:.0%} higher at {at} than in the exercise after it, so the peak is unknown"
     vo2_total, vco2_total, ve_total = (np.nansum(exercise[gas]) for gas in GASES)
     ratios = {"VE/VO2": (1000 * ve_total / vo2_total, EQUIVALENT_RANGE), "RER": (vco2_total / vo2_total, RER_RANGE)}
     for name, (ratio, (low, high)) in ratios.items():

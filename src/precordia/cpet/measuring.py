@@ -9,7 +9,7 @@ from precordia.core.arrays import Bools, Floats
 from precordia.cpet.averaging import FINAL_S, Averager, Trends, trends_of
 from precordia.cpet.cleaning import without_errant_rows
 from precordia.cpet.data import ExerciseTest
-from precordia.cpet.leaks import Leak, find_leak
+from precordia.cpet.leaks import Leak, find_leak, working_averages
 from precordia.cpet.phases import Phases, resting_rows
 from precordia.cpet.protocols import INTERVALS, Protocol
 from precordia.cpet.sensors import Fault
@@ -39,8 +39,13 @@ class Exercise:
         return trends_of(self.averages.test)
 
     @cached_property
+    def working(self) -> Averager:
+        return working_averages(self.test, self.phases)
+
+    @cached_property
     def leak(self) -> Leak | None:
-        return None if self.protocol.name == INTERVALS else find_leak(self.test, self.phases)
+        start_s = float(self.averages.test.time_s[0])
+        return None if self.protocol.name == INTERVALS else find_leak(self.working, self.phases, start_s, self.end_s)
 
     @cached_property
     def rest(self) -> Averager | None:
