@@ -25,6 +25,7 @@ class Averager:
         self.edges_s = np.append(test.time_s[0] - interval_s, test.time_s)
         # A row after a gap does not speak for the whole gap.
         self.weight_s = np.minimum(np.diff(self.edges_s), max(LONGEST_BREATH_S, 2 * interval_s))
+        self._running_sums: dict[str, Floats] = {}
 
     @property
     def duration_s(self) -> float:
@@ -36,9 +37,10 @@ class Averager:
 
     def mean(self, column: str, ends_s: Floats, window_s: float = WINDOW_S) -> Floats:
         """The mean of each window; NaN where under a third of it was measured."""
-        values = self.test[column]
-        sums = np.zeros((2, len(self.edges_s)))
-        sums[:, 1:] = np.where(np.isnan(values), 0, [values * self.weight_s, self.weight_s]).cumsum(axis=1)
+        if (sums := self._running_sums.get(column)) is None:
+            values = self.test[column]
+            sums = self._running_sums[column] = np.zeros((2, len(self.edges_s)))
+            sums[:, 1:] = np.where(np.isnan(values), 0, [values * self.weight_s, self.weight_s]).cumsum(axis=1)
         total, measured_s = (
             np.interp(ends_s, self.edges_s, running) - np.interp(ends_s - window_s, self.edges_s, running)
             for running in sums

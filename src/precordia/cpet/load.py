@@ -21,6 +21,8 @@ SETTLED_S = 120.0
 
 def load_of(test: ExerciseTest) -> Floats:
     """A number that rises with the work done; all 0 where the cart recorded none."""
+    if "speed" not in test.columns:
+        return held(test["power_w"])
     # The ACSM's oxygen cost of walking, up to a factor.
     walking = held(test["speed"]) * (0.1 + 0.018 * held(test["grade_percent"]))
     return walking if walking.any() and not highest(test["power_w"]) > 0 else held(test["power_w"])
@@ -29,13 +31,13 @@ def load_of(test: ExerciseTest) -> Floats:
 def held(setting: Floats) -> Floats:
     """Some carts write a load only when it changes."""
     latest = np.maximum.accumulate(np.where(np.isnan(setting), 0, np.arange(len(setting))))
-    return np.nan_to_num(setting[latest])
+    return np.where(np.isnan(setting[latest]), 0.0, setting[latest])
 
 
 def despiked_load(test: ExerciseTest) -> Floats:
     """The median of three rows."""
     load = load_of(test)
-    padded = np.r_[load[0], load, load[-1]]
+    padded = np.concatenate([load[:1], load, load[-1:]])
     return np.sort([padded[:-2], load, padded[2:]], axis=0)[1]
 
 
@@ -104,6 +106,6 @@ def in_pauses(exercise: ExerciseTest, times_s: Floats, settling_s: float) -> Boo
     """Which times' averages touch a stop between steps, or lie within `settling_s` after it."""
     time_s, load = exercise.time_s, despiked_load(exercise)
     paused = np.zeros(len(times_s), bool)
-    for pause in pauses_of(load, load.max()):
+    for pause in pauses_of(load, load.max()) if load.any() else ():
         paused |= (times_s > time_s[pause.start - 1] - WINDOW_S / 2) & (times_s < time_s[pause.end] + settling_s)
     return paused
