@@ -10,6 +10,7 @@ from precordia.core.arrays import Floats, Ints, mean_by_group, mean_of_present, 
 from precordia.core.features import Design, Feature, View
 from precordia.core.privacy import MIN_PATIENTS, shareable
 from precordia.core.target import Labels
+from precordia.evaluation.events import uncensored
 from precordia.evaluation.regression import Line
 from precordia.evaluation.task import Calibrator, Rule, Task, task_of
 from precordia.models.spec import ModelContext, ModelSpec
@@ -124,6 +125,7 @@ def fit_scorer(candidate: Candidate, labels: Labels, visits: Ints, summarise: bo
     """Without `summarise`, its medians and means are 0 unless it needs them to score."""
     from sklearn.base import clone
 
+    labels = uncensored(labels, candidate.design, visits)
     task, visit_weights = task_of(labels.target), labels.weights(visits)
     measurement, weighty = task.measurement(labels, visits), np.flatnonzero(visit_weights)
     rows, owner = candidate.design.rows_of(visits[weighty])

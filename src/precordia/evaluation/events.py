@@ -6,21 +6,25 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from precordia.core.arrays import Floats, Ints
-from precordia.core.follow_up import EVENT
-from precordia.core.target import Labels, Target
+from precordia.core.arrays import Floats, Ints, mean_by_group
+from precordia.core.features import Design
+from precordia.core.follow_up import EVENT, FollowUp
+from precordia.core.target import UNLABELLED, Labels, Target
 from precordia.evaluation.calibration import Calibration
 from precordia.evaluation.classification import Classification
 from precordia.evaluation.conformal import DecisionRule
+from precordia.evaluation.imputed_events import GOLDEN_RATIO, followed_to
+from precordia.evaluation.metrics import ranking_areas
 
 MAX_BANDS, FOLLOWED_A_BAND = 20, 25
-# Leaving depends on risk if a test says so at 1%, and allowing for that moves the observed risk by this share of it.
-DEPENDENCE_Z, NOTABLE_SHARE = 2.58, 0.05
+# Leaving depends on risk if a test says so at 1%, and allowing for that moves the observed risk by this share of it,
+# or the AUROC by this much.
+DEPENDENCE_Z, NOTABLE_SHARE, NOTABLE_AUROC = 2.58, 0.05, 0.02
 
 
 @dataclass(frozen=True)
 class EventByHorizon(Classification):
-    """`Labels.weights` allows for censoring wherever classes are fitted or scored (Vock et al. 2016). See `Task`."""
+    """`Labels.weights` allows for censoring in calibration and scores, and `uncensored` in fitting. See `Task`."""
 
     n_classes: int = 2
     name: ClassVar[str] = "event"
@@ -52,8 +56,33 @@ class EventByHorizon(Classification):
         return visit, columns if truth is None else columns | {"truth": truth}
 
     def two_classes(self, labels: Labels) -> Labels:
-        """Those whose class is known."""
-        return replace(labels, target=replace(labels.target, horizon=None), codes=labels.known_codes, follow_up=None)
+        """Those whose class is known and, as controls, the censored in proportion to the odds that they outlasted.
+
+        Cases and controls are then alike in length of follow-up. Without the censored, all late entrants are cases.
+        """
+        assert labels.follow_up is not None
+        visits, codes = labels.labelled, labels.known_codes.copy()
+        censored = visits[labels.is_censored[visits]]
+        times = np.r_[labels.follow_up.time[censored], labels.target.horizon or 0]
+        risk = labels.follow_up[visits].risk_by(times, labels.visit_shares(visits))
+        draw = GOLDEN_RATIO * np.argsort(np.argsort(times[:-1], kind="stable")) % 1
+        codes[censored] = np.where(draw * risk[-1] * (1 - risk[:-1]) < risk[:-1] * (1 - risk[-1]), 0, UNLABELLED)
+        return replace(labels, target=replace(labels.target, horizon=None), codes=codes, follow_up=None)
+
+
+def uncensored(labels: Labels, design: Design, visits: Ints) -> Labels:
+    """The labels to fit on: those of `visits`, with the censored imputed from these visits alone."""
+    if labels.follow_up is None or labels.target.horizon is None or not labels.is_censored[visits].any():
+        return labels
+    rows, owner = design.rows_of(visits)
+    inputs = rows if design.visit_of_row is None else mean_by_group(rows, owner, len(visits))
+    # Past the horizon too, or how early the event came would still tell how long a patient was followed.
+    follow_up = labels.follow_up[visits]
+    end = max(labels.target.horizon, np.quantile(follow_up.time, 0.95))
+    imputed = followed_to(end, follow_up, inputs, labels.visit_shares(visits))
+    codes, time, status = labels.codes.copy(), labels.follow_up.time.copy(), labels.follow_up.status.copy()
+    codes[visits], time[visits], status[visits] = imputed.has_event_by(labels.target.horizon), *vars(imputed).values()
+    return replace(labels, codes=codes, follow_up=FollowUp(time, status))
 
 
 def censoring_bands(labels: Labels, predicted: Floats) -> Ints | None:
@@ -64,6 +93,8 @@ def censoring_bands(labels: Labels, predicted: Floats) -> Ints | None:
     risk = predicted[:, visits, 1].mean(axis=0)
     banded = _in_risk_bands(labels, risk, visits)
     matters = abs(banded.class_shares[1] - labels.class_shares[1]) > NOTABLE_SHARE * labels.class_shares.min()
+    weights = np.array([labels.weights(visits), banded.weights(visits)])
+    matters |= np.ptp(ranking_areas(risk, labels.codes[visits] == 1, weights)[0]) > NOTABLE_AUROC
     return banded.censored_alike if matters and abs(_leaving_trend(labels, risk)) > DEPENDENCE_Z else None
 
 

@@ -12,6 +12,7 @@ from precordia.core.runner import unthreaded_libraries
 from precordia.core.splits import bootstrap_weights
 from precordia.core.target import Labels
 from precordia.core.wording import has_interval
+from precordia.evaluation.events import censoring_bands
 from precordia.evaluation.intervals import REFIT_WIDENING, Estimate, Scores, with_variance
 from precordia.evaluation.task import Task, task_of
 
@@ -76,6 +77,10 @@ class HeldOut:
     def censored_within(self, bands: Ints | None) -> Self:
         """To be scored with the chance of leaving follow-up learned within these bands of visits, if there are any."""
         return self if bands is None else replace(self, labels=replace(self.labels, censored_alike=bands))
+
+    def as_reported(self) -> Self:
+        """Under the censoring weights that a headline takes, so that a figure can be set beside one."""
+        return self.censored_within(censoring_bands(self.labels, self.predicted))
 
     def only(self, visits: Ints) -> "HeldOut":
         return replace(self, labels=self.labels.only(visits))

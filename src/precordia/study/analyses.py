@@ -113,6 +113,9 @@ def calibration_by_class(held: HeldOut) -> dict[str, ClassCalibration]:
             for rows in (slice(None), risk_groups(scores, weights, 5)[-1])
             for values in (truth, scores)
         )
+        if labels.follow_up and labels.class_weights is None:
+            # The censored have a prediction too, though no outcome.
+            predicted = float(np.average(scores, weights=labels.visit_shares(visits)))
         is_sure = line["intercept"].low > 0 or line["intercept"].high < 0 or observed in (0, 1)
         lesser, greater = sorted((observed, predicted))
         off = is_sure and (greater - lesser > LARGE_GAP or greater > LARGE_RATIO * lesser > 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -31,9 +32,9 @@ class Evaluation:
     def labels(self) -> Labels:
         return self.model.labels
 
-    def censored_within(self, bands: Ints) -> "Evaluation":
+    def censored_within(self, bands: Ints) -> Self:
         baselines = {name: held.censored_within(bands) for name, held in self.baselines.items()}
-        return Evaluation([held.censored_within(bands) for held in self.by_stage], baselines)
+        return replace(self, by_stage=[held.censored_within(bands) for held in self.by_stage], baselines=baselines)
 
     def shifted(self, shift: PrevalenceShift) -> "Evaluation":
         baselines = {name: shift.held_out(held) for name, held in self.baselines.items()}

@@ -11,12 +11,12 @@ from precordia.core.arrays import Floats, Ints
 from precordia.core.records import Record
 from precordia.core.runner import Runner
 from precordia.core.splits import Plan, block_folds, forward_splits, subsample
-from precordia.core.target import Labels
+from precordia.core.target import UNLABELLED, Labels
 from precordia.evaluation.chain import Candidate, held_out_scores
 from precordia.evaluation.crossval import Fold, cross_validate, folds_of
 from precordia.evaluation.heldout import HeldOut
 from precordia.evaluation.intervals import Estimate
-from precordia.evaluation.metrics import auroc
+from precordia.evaluation.metrics import METRICS, weighted_metrics
 
 BLOCKS = 5
 PERIODS = 6
@@ -49,7 +49,7 @@ def auroc_on_blocks(
         # Leaving out a block of cases makes them rarer in training, which alone would rank that block last.
         corrected = probabilities[0, fold.test] * shares / training[fold].class_shares if fold in able else shares[None]
         probabilities[0, fold.test] = corrected / corrected.sum(axis=1, keepdims=True)
-    return HeldOut(labels, probabilities, seed=seed).headline
+    return HeldOut(labels, probabilities, seed=seed).as_reported().headline
 
 
 def without_inputs(
@@ -68,7 +68,7 @@ def without_inputs(
         design = replace(candidate.design, values=np.where(is_blanked, 0.0, candidate.design.values))
         blanked.append(replace(candidate, design=design))
     label = f"{labels.target.text}: scoring without an input"
-    return cross_validate(blanked, labels, folds, plan, seed, runner, label).procedure
+    return cross_validate(blanked, labels, folds, plan, seed, runner, label).procedure.as_reported()
 
 
 def forward_in_time(
@@ -88,7 +88,7 @@ def forward_in_time(
         return None
     label = f"{labels.target.text}: scoring forward in time"
     held = cross_validate(candidates, labels, folds, plan, seed, runner, label).procedure
-    periods = [replace(held, refitted=False).only(fold.test) for fold in folds]
+    periods = [replace(held, refitted=False).only(fold.test).as_reported() for fold in folds]
     weights = np.array([1 / (1 / period.labels.patient_counts).sum() for period in periods])
     weights /= weights.sum()
     value, low, high = np.array([astuple(period.headline) for period in periods]).T
@@ -102,7 +102,7 @@ def learning_curve(
     candidate: Candidate, labels: Labels, folds: Sequence[Fold], seed: int, runner: Runner
 ) -> list[LearningPoint]:
     """The mean AUROC over the study's own test folds, and its standard deviation, by training size."""
-    rankable = [fold for fold in folds if len(np.unique(labels.codes[fold.test])) > 1][:CURVE_FOLDS]
+    rankable = [fold for fold in folds if len({*labels.known_codes[fold.test]} - {UNLABELLED}) > 1][:CURVE_FOLDS]
     thinned = [_thinned(fold, labels, share, seed) for share in TRAINING_SHARES for fold in rankable]
     areas = runner.map(partial(_fold_auroc, candidate, labels), thinned, f"{labels.target.text}: learning curve")
     sizes: Floats = np.reshape([labels.only(fold.train).n_patients for fold in thinned], (len(TRAINING_SHARES), -1))
@@ -123,4 +123,6 @@ def _thinned(fold: Fold, labels: Labels, share: float, seed: int) -> Fold:
 
 
 def _fold_auroc(candidate: Candidate, labels: Labels, fold: Fold) -> float:
-    return auroc(held_out_scores(candidate, labels, fold.train, fold.test), labels.codes[fold.test])
+    scores = held_out_scores(candidate, labels, fold.train, fold.test)
+    weights = labels.weights(fold.test) if labels.follow_up else np.ones(len(scores))
+    return float(weighted_metrics(scores, labels.codes[fold.test], weights[None])[0, METRICS.index("auroc")])

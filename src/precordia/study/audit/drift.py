@@ -74,8 +74,7 @@ def is_scored_after(drift: Drift, sample: Sample, labels: Labels) -> bool:
     return sample.has_test_set and bool(trained.max() <= tested.min())
 
 
-def drift_finding(drift: Drift, study: CrossValidation, classes: Labels, runner: Runner) -> Finding:
-    """`classes` are the study's labels as the audit sees them."""
+def drift_finding(drift: Drift, study: CrossValidation, runner: Runner) -> Finding:
     prepared, model, metric = study.prepared, study.model.headline, study.model.task.headline
     is_dated = np.flatnonzero(~np.isnan(drift.days))
     labels = study.labels.only(is_dated)
@@ -89,7 +88,7 @@ def drift_finding(drift: Drift, study: CrossValidation, classes: Labels, runner:
         if forward
         else "No later period holds enough of each class to be scored by a model of the earlier ones."
     )
-    shares = shares_along(drift.days, classes.only(is_dated))
+    shares = shares_along(drift.days, study.model.task.two_classes(study.labels).only(is_dated))
     evidence = DriftEvidence("date", drift.shortcut.auroc, drift.shortcut.p_value, metric, model, forward, shares)
     remedy = Remedy("To train on the earlier patients and score the later, name those", "test")
     return Finding("time-drift", message, labels.target.text, (drift.column,), evidence=evidence, remedy=remedy)

@@ -25,6 +25,7 @@ from precordia.evaluation.audit.shortcuts import (
     predictive_facts,
     shares_along,
 )
+from precordia.evaluation.events import censoring_bands
 from precordia.evaluation.intervals import Estimate
 from precordia.evaluation.task import task_of
 from precordia.study.audit.acquisition import acquisition_facts
@@ -146,12 +147,14 @@ def suspicions(prepared: Prepared, labels: Labels) -> Suspicions:
 
 
 def _findings(suspected: Suspicions, study: CrossValidation, runner: Runner) -> Iterator[Finding]:
+    if (bands := censoring_bands(study.model.labels, study.model.predicted)) is not None:
+        study = study.censored_within(bands)
     classes = in_two_classes(study)
     yield from (both_ways_finding(doubted, study, runner) for doubted in suspected.inputs)
     if suspected.facts:
         yield with_cut(_acquisition_finding(suspected.facts, classes), study)
     if suspected.drift:
-        yield drift_finding(suspected.drift, study, classes.labels, runner)
+        yield drift_finding(suspected.drift, study, runner)
     if suspected.ordering:
         yield with_cut(_order_finding(suspected.ordering, classes, runner), study)
     if suspected.few_events:
@@ -214,7 +217,8 @@ def _order_finding(ordering: Ordering, study: CrossValidation, runner: Runner) -
             f"against {model.value:.2f} otherwise"
         )
         message += ", which cannot settle it, as each class is a single run." if ordering.is_sorted else "."
-    shortcut, shares = ordering.shortcut, shares_along(ordering.rank, study.labels)
+    shortcut = ordering.shortcut
+    shares = shares_along(ordering.rank, study.model.task.two_classes(study.labels))
     evidence = OrderEvidence(ordering.name, only_sorted, shortcut.auroc, shortcut.p_value, model, blocks, shares)
     columns = (prepared.cohort.patient_column,) if ordering.name == "id" else ()
     return Finding(

@@ -33,16 +33,14 @@ class AboveCut(ClassifierMixin, BaseEstimator):
 
 def in_two_classes(study: CrossValidation) -> CrossValidation:
     """The same models and predictions. For a number, each estimate becomes a probability of reaching the median."""
-    labels, candidates = study.model.task.two_classes(study.labels), study.candidates
-    if labels is study.labels:
+    if not study.labels.target.is_number:
         return study
-    scale = None
-    if study.labels.target.is_number:
-        scale = labels.target.cuts[0], float(study.labels.values[labels.labelled].std())
-        candidates = [replace(one, estimator=AboveCut(one.estimator, *scale)) for one in candidates]
+    labels = study.model.task.two_classes(study.labels)
+    scale = labels.target.cuts[0], float(study.labels.values[labels.labelled].std())
+    candidates = [replace(one, estimator=AboveCut(one.estimator, *scale)) for one in study.candidates]
 
     def viewed(held: HeldOut) -> HeldOut:
-        predicted = _sides(held.predicted, *scale) if scale else held.predicted
+        predicted = _sides(held.predicted, *scale)
         return replace(held, labels=labels.only(held.labels.labelled), predicted=predicted, decided=None)
 
     return replace(

@@ -66,7 +66,7 @@ class EventSummary(Record):
 def leaks(cohort: Cohort, names: Sequence[str], labels: Labels, keep: Collection[str], seed: int) -> list[Finding]:
     """Those of the class at the horizon, and then those of the event at any time."""
     assert labels.follow_up is not None
-    at_horizon = task_of(labels.target).two_classes(labels)
+    at_horizon = task_of(labels.target).two_classes(labels).only(np.flatnonzero(~labels.is_censored))
     findings = classes.leaks(cohort, names, at_horizon, keep, seed)
     ever = replace(at_horizon, codes=(labels.follow_up.status == EVENT).astype(int)).only(labels.labelled)
     unnamed = [name for name in names if not any(name in finding.columns for finding in findings)]
