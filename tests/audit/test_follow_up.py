@@ -71,3 +71,22 @@ def test_a_duration_that_disease_shortens_is_no_follow_up():
         {"sleep_apnoea": ill, "sleep_time": rng.normal(7 - ill), "duration": rng.gamma(6, 1.5 - ill / 2)}
     )
     assert prepared(rows, "sleep_apnoea").inputs == ["sleep_time", "duration"]
+
+
+@pytest.mark.parametrize("unit", [1, 30.4])
+def test_a_second_time_on_the_same_clock_and_its_event_are_later(unit):
+    rng = np.random.default_rng(0)
+    death, relapse, closing = rng.exponential(100, 500), rng.exponential(600, 500), rng.uniform(60, 200, 500)
+    futime = np.minimum(death, closing)
+    rows = pd.DataFrame({"futime": futime, "death": 1 * (death < closing), "smoker": rng.integers(2, size=500)})
+    rows = rows.assign(v1=unit * np.minimum(relapse, futime), v2=1 * (relapse < futime), v3=rng.gamma(2, 20, 500))
+    assert prepared(rows, "death").inputs == ["smoker", "v3"]
+
+
+def test_row_numbers_years_and_grades_are_no_times():
+    rng = np.random.default_rng(0)
+    flag = np.repeat([1, 0], 150)
+    rows = pd.DataFrame({"rownames": np.arange(1, 301), "flag": flag, "osmo": rng.normal(600, 90, 300)})
+    rows["year"] = 1990 + np.where(flag, rng.integers(0, 12, 300), rng.integers(0, 13, 300).clip(max=8) + 4)
+    rows["grade"] = np.where(flag, rng.integers(1, 10, 300), rng.integers(4, 16, 300).clip(max=10))
+    assert not later_columns(pc.read_cohort(rows)).follow_ups

@@ -11,6 +11,7 @@ from benchmarks.generated_follow_up import follow_up_table
 from precordia.clinical.targets import event_target, label_visits, parse_target
 from precordia.core.errors import InputError
 from precordia.core.follow_up import FollowUp
+from precordia.evaluation.imputed_events import followed_to
 
 BY_FIVE_YEARS = {"time": "years", "horizon": 5, "repeats": 1, "jobs": 1}
 TABLE, TRUE_RISK = follow_up_table(2000)
@@ -178,3 +179,65 @@ def test_leaving_that_depends_on_risk_is_allowed_for_and_never_green():
     assert summary.plain_risk < true_risk - 0.04
     assert summary.overall.observed.value == pytest.approx(true_risk, abs=0.025)
     assert "depends on their risk" in study.verdicts["event"].headline
+    table["year"] = 2000 + np.argsort(np.argsort(marker + rng.normal(size=2000))) // 200
+    study = pc.run_study(table, "event", ignore="year", **BY_FIVE_YEARS)
+    (drift,) = (finding for finding in study.findings if finding.code == "time-drift")
+    assert drift.evidence.score == study.targets["event"].model["auroc"]
+
+
+def staggered_entry(n, seed=0):
+    """A registry that closes on one date, so that nobody who had the `new_test` can reach five years."""
+    rng = np.random.default_rng(seed)
+    marker, entry = rng.normal(size=n), rng.uniform(0, 9, n)
+    event_time, closing = rng.exponential(18 * np.exp(-0.9 * marker)), 10.5 - entry
+    table = pd.DataFrame({"marker": marker, "new_test": 1 * (entry > 6), "entered": 2000 + entry // 1})
+    table = table.assign(years=np.minimum(event_time, closing), event=1 * (event_time <= closing))
+    return table.iloc[np.argsort(entry)], 1 - np.exp(-5 / 18 * np.exp(0.9 * marker))[np.argsort(entry)], event_time
+
+
+def test_late_entry_is_not_learned_as_a_risk_nor_reported_as_a_shortcut():
+    table, true_risk, event_time = staggered_entry(2000)
+    study = pc.run_study(table, "event", **BY_FIVE_YEARS)
+    risk, is_late = study.predictions["probability"].to_numpy(), table["new_test"].to_numpy() == 1
+    assert study.inputs == ["marker", "new_test"]
+    assert risk[is_late].mean() == pytest.approx(true_risk[is_late].mean(), abs=0.05)
+    true_auroc = roc_auc_score(event_time[table.index] <= 5, risk)
+    assert study.targets["event"].model["auroc"].value == pytest.approx(true_auroc, abs=0.025)
+    (finding,) = study.findings
+    assert finding.is_closed
+    assert finding.message.startswith("'entered' tells when a patient entered")
+
+
+def test_imputed_endings_keep_the_risk_of_each_cause():
+    rng = np.random.default_rng(0)
+    marker = rng.normal(size=4000)
+    times = np.array([rng.exponential(mean * np.exp(-b * marker)) for mean, b in ((5, 1), (10, 1), (15, -0.5))])
+    imputed = followed_to(5, FollowUp(times.min(axis=0), times.argmin(axis=0)), marker[:, None], np.ones(4000))
+    truth = FollowUp(times[1:].min(axis=0), 1 + times[1:].argmin(axis=0))
+    assert not imputed.is_censored_before(5).any()
+    for time in (2, 5):
+        assert imputed.has_event_by(time).mean() == pytest.approx(truth.has_event_by(time).mean(), abs=0.015)
+    assert (imputed.status == 2).mean() == pytest.approx(((truth.status == 2) & (truth.time <= 5)).mean(), abs=0.02)
+
+
+def test_a_validation_gives_one_mean_risk(study):
+    table = follow_up_table(600, seed=2)[0]
+    result = pc.validate(study.model, table, jobs=1)
+    details = result.targets["event"].details
+    (line,) = details.calibration.values()
+    assert [line.predicted, details.events.overall.predicted] == pytest.approx(
+        [result.predictions["probability"].mean()] * 2
+    )
+
+
+def test_the_arm_of_a_paired_trial_stays_an_input_and_is_named():
+    table = TABLE[:400].assign(patient=np.arange(400) // 2, age=np.repeat(TABLE["age"][:200].to_numpy(), 2))
+    table = table[["patient", "age", "years", "event"]].assign(treated=[0, 1] * 200)
+    study = pc.run_study(table, "event", **BY_FIVE_YEARS)
+    assert study.inputs == ["age", "treated"]
+    assert any("'treated' tells a patient's rows apart" in note for note in study.notes)
+
+
+def test_a_row_number_is_no_input_where_only_first_visits_are_used():
+    table = pd.concat([TABLE[:150].assign(visit=visit) for visit in (1, 2, 3)]).sort_index(kind="stable")
+    assert "X" not in pc.run_study(table.assign(X=np.arange(450)), "event", **BY_FIVE_YEARS).inputs

@@ -15,6 +15,7 @@ from precordia.clinical.columns import CODE_LIKE, SHOWN_CHARS, Column
 from precordia.clinical.levels import FLAG_WORDS, SEX_LEVELS, is_flag, level_key, meanings, sex_of_flag
 from precordia.clinical.names import SEX_FLAGS, Header, read_header
 from precordia.clinical.quantities import PRESSURE_PARTS, QUANTITIES
+from precordia.clinical.summaries import is_serial
 from precordia.clinical.units import UNIT_WORDS
 from precordia.core.arrays import Floats, Ints
 from precordia.core.errors import InputError, listing
@@ -34,7 +35,8 @@ class CleanTable:
     """`values` holds floats or text, read by `columns`; `sources` names the column of cells behind each.
 
     `notes` lists every change, and `rejected` the reason for each (line, column) made missing. A code that merely
-    stands for 'not measured' is noted, and not rejected.
+    stands for 'not measured' is noted, and not rejected. `serials` number the rows, which no longer shows once some
+    rows are dropped or merged.
     """
 
     values: dict[str, Any] = field(default_factory=dict)
@@ -42,6 +44,7 @@ class CleanTable:
     sources: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     rejected: dict[tuple[int, str], str] = field(default_factory=dict)
+    serials: set[str] = field(default_factory=set)
 
 
 def clean_table(cells: Mapping[str, Cells], lines: Ints, source: str) -> CleanTable:
@@ -65,6 +68,8 @@ def clean_table(cells: Mapping[str, Cells], lines: Ints, source: str) -> CleanTa
         number_format = survey.proven_format or NumberFormat.infer(filter(None, [survey.ambiguous]), table_format)
         for column in _number_columns(survey, number_format, cells):
             _add_numbers(clean, column, survey, lines)
+            if column.name in clean.values and is_serial(column.name, clean.values[column.name]):
+                clean.serials.add(column.name)
     return clean
 
 

@@ -22,7 +22,7 @@ from precordia.clinical.patients import (
     rows_by_number,
 )
 from precordia.clinical.quantities import QUANTITIES
-from precordia.clinical.schedule import find_visit_column, names_from_any_column, row_dates, visit_names
+from precordia.clinical.schedule import find_visit_column, names_from_any_column, row_dates, speaks_of_time, visit_names
 from precordia.clinical.units import name_key, unit_named
 from precordia.clinical.visits import EACH_ROW, Identity, Visits, ages_tell_visits
 from precordia.core.arrays import Ints
@@ -108,6 +108,8 @@ def arrange(
             (_divided(person, column),),
         )
     visit = _visit_column(cells, rows, name, declared, trained, infer, person)
+    if infer and visit in cells and not declared.visit and not speaks_of_time(visit, cells[visit]):
+        notes.append(f"The column '{visit}' tells a patient's rows apart, so each of its values counts as a visit.")
     names = (
         _visit_names(cells, rows, visit, declared.visit is not None)
         if visit or infer

@@ -25,6 +25,7 @@ VISIT_LIKE_NAMES = (
     *("besuch", "visite", "zeitpunkt", "messzeitpunkt", "redcaprepeatinstance", "visitmonth", "fumonth"),
     *("year", "years", "month", "months", "week", "weeks", "day", "days", "time"),
 )
+SPAN_NAMES = ("years", "months", "weeks", "days", "time")
 REPEAT_WORDS = frozenset(
     {"clip", "segment", "window", "epoch", "rep", "repeat", "replicate", "reading", "trial", "side", "arm", "beat"}
     | {"file", "record", "recording", "sample", "measurement", "channel", "row", "index"}
@@ -49,9 +50,16 @@ def find_visit_column(cells: Mapping[str, Cells], patient: Ints, taken: Sequence
     if patient.max() + 1 == len(patient):
         return next(iter(named), None)
     for name in _time_columns(free):
-        if _n_pairs(patient, visit_names(cells[name], patient)) > patient.max() + 1:
-            return name
+        if _n_pairs(patient, names := visit_names(cells[name], patient)) > patient.max() + 1:
+            # In pairs of rows, as of eyes or endpoints, a span that keeps no schedule may be that of follow-up.
+            is_doubtful = name_key(name) in SPAN_NAMES and np.bincount(patient).max() == 2 and len(set(names)) > 12
+            return (is_doubtful and _row_counter(free, patient)) or name
     return _row_counter(free, patient) or next(iter(named), None)
+
+
+def speaks_of_time(name: str, cells: Cells) -> bool:
+    """Whether a column's name or values show that it tells visits apart, and not treatments or sides."""
+    return bool(_time_columns({name: cells})) or any(_is_time(text_of(cell)) for cell in cells.distinct[:100])
 
 
 def names_from_any_column(cells: Mapping[str, Cells], patient: Ints) -> list[str] | None:
@@ -155,9 +163,9 @@ def _row_counter(cells: Mapping[str, Cells], patient: Ints) -> str | None:
             and is_schedule
             and not (header.quantity or header.role)
         ):
-            speaks_of_time = any(map(_is_time, distinct))
-            if speaks_of_time or REPEAT_WORDS.isdisjoint(words):
-                counters.append((not speaks_of_time, name))
+            is_timed = any(map(_is_time, distinct))
+            if is_timed or REPEAT_WORDS.isdisjoint(words):
+                counters.append((not is_timed, name))
     is_plain, best = min(counters, default=(True, None))
     return best if not is_plain or n_varying > len(counters) else None
 

@@ -23,12 +23,13 @@ STRAY_SHARE = 0.01
 MOST_GRADE = 5
 MIXED_SHARE = 0.1
 MIN_SERIAL_ROWS = 20
+AN_ID = "it looks like an id"
 ID_NAME = re.compile(
     r"(.* )?(id|mrn|uuid|ssn|zip|zipcode|postcode|phone|email|surname|initials)"
     r"|redcap repeat .*|((first|last|full|patient|family) ?)?name|address"
     r"|(record|case|row|serial|study|chart|sample|accession|nhs|phone) ?(no|nr|num|number)"
 )
-SERIAL_NAME = re.compile(r"no|nr|num|number|index|row|record|case|unnamed 0|column 1|randid|seqn|eid")
+SERIAL_NAME = re.compile(r"no|nr|num|number|index|row|row ?names?|record|case|unnamed 0|column 1|randid|seqn|eid")
 DATE_NAME = re.compile(r"(.* )?(date|dob|datum|timestamp|birthdate)|date .*")
 
 
@@ -43,7 +44,7 @@ def why_not_an_input(values: pd.Series) -> str | None:
             return None
         if DATE_NAME.fullmatch(words) or _are_compact_dates(numbers):
             return "it holds dates"
-        return "it looks like an id" if ID_NAME.fullmatch(words) or _is_serial(numbers, words) else None
+        return AN_ID if ID_NAME.fullmatch(words) or is_serial(str(values.name), numbers) else None
     counts = values.value_counts()
     if np.mean([DATE.fullmatch(text) is not None for text in counts.index[:MAX_LEVELS]]) > 0.5:
         return "it holds dates"
@@ -157,8 +158,9 @@ def _are_compact_dates(numbers: Floats) -> bool:
     return bool((np.isin(numbers // 100 % 100, range(1, 13)) & np.isin(numbers % 100, range(1, 32))).all())
 
 
-def _is_serial(numbers: Floats, words: str) -> bool:
+def is_serial(name: str, numbers: Floats) -> bool:
     """Whole numbers that never repeat, and that are named or packed as a count is."""
     if len(numbers) < MIN_SERIAL_ROWS or (numbers != numbers.round()).any() or count_distinct(numbers) < len(numbers):
         return False
-    return bool(SERIAL_NAME.fullmatch(words) or np.ptp(numbers) + 1 < 2 * len(numbers))
+    is_count = SERIAL_NAME.fullmatch(" ".join(words_of(name))) or np.ptp(numbers) + 1 < 2 * len(numbers)
+    return bool(is_count) and not read_header(name).quantity

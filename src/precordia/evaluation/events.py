@@ -16,6 +16,8 @@ from precordia.evaluation.conformal import DecisionRule
 from precordia.evaluation.imputed_events import GOLDEN_RATIO, followed_to
 from precordia.evaluation.metrics import ranking_areas
 
+# Of the times. Beyond it, too few are followed to show the hazard.
+IMPUTED_QUANTILE = 0.95
 MAX_BANDS, FOLLOWED_A_BAND = 20, 25
 # Leaving depends on risk if a test says so at 1%, and allowing for that moves the observed risk by this share of it,
 # or the AUROC by this much.
@@ -78,7 +80,7 @@ def uncensored(labels: Labels, design: Design, visits: Ints) -> Labels:
     inputs = rows if design.visit_of_row is None else mean_by_group(rows, owner, len(visits))
     # Past the horizon too, or how early the event came would still tell how long a patient was followed.
     follow_up = labels.follow_up[visits]
-    end = max(labels.target.horizon, np.quantile(follow_up.time, 0.95))
+    end = max(labels.target.horizon, float(np.quantile(follow_up.time, IMPUTED_QUANTILE)))
     imputed = followed_to(end, follow_up, inputs, labels.visit_shares(visits))
     codes, time, status = labels.codes.copy(), labels.follow_up.time.copy(), labels.follow_up.status.copy()
     codes[visits], time[visits], status[visits] = imputed.has_event_by(labels.target.horizon), *vars(imputed).values()

@@ -1,4 +1,4 @@
-"""Censored visits followed on to the horizon by imputation, so that any classifier can learn from them.
+"""Censored visits followed on by imputation, so that any classifier can learn from them.
 
 Dropping them and weighting the rest teaches a model whatever tells who was censored: among late entrants, the only
 known outcomes are events. The imputation needs only that censoring is independent of risk given the inputs.
@@ -7,7 +7,7 @@ known outcomes are events. The imputation needs only that censoring is independe
 import numpy as np
 import scipy
 
-from precordia.core.arrays import Floats, mean_of_present
+from precordia.core.arrays import Bools, Floats, Ints, mean_of_present
 from precordia.core.follow_up import CENSORED, COMPETING, EVENT, FollowUp
 
 Z_LIMIT = 4.0
@@ -16,12 +16,12 @@ PRIOR_VARIANCE = 2.0
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-def followed_to(horizon: float, follow_up: FollowUp, inputs: Floats, shares: Floats) -> FollowUp:
-    """With an ending drawn for each visit censored before the horizon, from a Cox model of each cause."""
-    censored, z = np.flatnonzero(follow_up.is_censored_before(horizon)), _standardised(inputs)
-    steps, place = np.unique(np.minimum(follow_up.time, horizon), return_inverse=True)
+def followed_to(end: float, follow_up: FollowUp, inputs: Floats, shares: Floats) -> FollowUp:
+    """With an ending drawn for each visit censored before `end`, from a Cox model of each cause."""
+    censored, z = np.flatnonzero(follow_up.is_censored_before(end)), _standardised(inputs)
+    steps, place = np.unique(np.minimum(follow_up.time, end), return_inverse=True)
     # An event at time 0 was there already, and says nothing of the hazard that follows.
-    is_seen = (follow_up.time > 0) & (follow_up.time <= horizon)
+    is_seen = (follow_up.time > 0) & (follow_up.time <= end)
     fits = [_cox(z, place, is_seen & (follow_up.status == cause), shares) for cause in (EVENT, COMPETING)]
     to_come = np.array([ratio[censored] * (hazard[-1] - hazard[place[censored]]) for ratio, hazard in fits])
     total = to_come.sum(axis=0)
@@ -29,9 +29,10 @@ def followed_to(horizon: float, follow_up: FollowUp, inputs: Floats, shares: Flo
     # Evenly spread along the risks, which adds less noise than random draws do, and needs no seed.
     draw = (0.5 + GOLDEN_RATIO * np.argsort(np.argsort(chance, kind="stable"))) % 1
     has_event, hazard = draw < chance, fits[0][1]
-    time, status = np.minimum(follow_up.time, horizon), np.where(follow_up.time > horizon, CENSORED, follow_up.status)
+    time, status = np.minimum(follow_up.time, end), np.where(follow_up.time > end, CENSORED, follow_up.status)
     status[censored] = np.select([has_event, 1 - draw < competing_chance], [EVENT, COMPETING], CENSORED)
-    time[censored] = horizon
+    time[censored] = end
+    # The same draw says how much of the hazard still to come had passed by the event.
     start = hazard[place[censored[has_event]]]
     share_passed = np.log1p(draw[has_event] / chance[has_event] * np.expm1(-total[has_event])) / -total[has_event]
     reached = np.searchsorted(hazard, start + share_passed * (hazard[-1] - start))
@@ -45,7 +46,7 @@ def _standardised(inputs: Floats) -> Floats:
     return np.nan_to_num(z, copy=False).clip(-Z_LIMIT, Z_LIMIT, out=z)
 
 
-def _cox(z: Floats, place: np.ndarray, has_event: np.ndarray, shares: Floats) -> tuple[Floats, Floats]:
+def _cox(z: Floats, place: Ints, has_event: Bools, shares: Floats) -> tuple[Floats, Floats]:
     """Each visit's hazard ratio under a normal prior, and Breslow's cumulative hazard at each place in time."""
     events, precision = shares * has_event, max(z.shape[1], 1) / PRIOR_VARIANCE
     ending, scale = np.bincount(place, events), (events.sum() + precision) ** -0.5

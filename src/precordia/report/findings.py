@@ -22,7 +22,7 @@ TITLES = {
     "later-visits": "Later visits carry the label",
     "label-leak": "An input restates the label",
     "possible-leak": "An input may restate the label",
-    "follow-up-input": "An input comes after the visit",
+    "follow-up-input": "An input comes from follow-up, or tells its length",
     "dominant-input": "A few inputs carry much of the score",
     "time-drift": "The label changes over time",
     "acquisition-shortcut": "Acquisition predicts the label",

@@ -9,7 +9,8 @@ import pandas as pd
 
 from precordia.clinical.cohort import Cohort
 from precordia.clinical.names import DEMOGRAPHIC_ROLES, columns_with_role, read_header, role_of
-from precordia.clinical.summaries import why_not_an_input
+from precordia.clinical.schedule import speaks_of_time
+from precordia.clinical.summaries import AN_ID, why_not_an_input
 from precordia.core.arrays import count_distinct
 from precordia.core.cohort import Stage
 from precordia.core.errors import listing, unknown_name
@@ -134,6 +135,8 @@ def choose_columns(
     for name in (name for name in wanted if name not in reasons):
         column = table[name]
         why = None if name in kept else "it is the baseline" if name == score else why_not_an_input(column)
+        if not why and name not in kept and name in cohort.clean.serials:
+            why = AN_ID
         if not why and count_distinct(person[pd.notna(column.array)]) < MIN_PATIENTS:
             why = f"fewer than {MIN_PATIENTS} patients have a value in it"
         if not why and name not in kept and name.casefold() == "time" and column.nunique() == 1:
@@ -145,8 +148,17 @@ def choose_columns(
 
 
 def _identifies(cohort: Cohort, name: str) -> str | None:
-    role = "visit" if name == cohort.layout.visit and role_of(name) not in DEMOGRAPHIC_ROLES else role_of(name)
+    is_visit = name == cohort.layout.visit and role_of(name) not in DEMOGRAPHIC_ROLES and not _is_condition(cohort)
+    role = "visit" if is_visit else role_of(name)
     return f"it names the {role}" if role in ("patient", "site", "visit") else None
+
+
+def _is_condition(cohort: Cohort) -> bool:
+    """Whether the visits were only inferred from a column that may as well be a treatment or a side, and it varies."""
+    name = cohort.layout.visit or ""
+    if cohort.declared.visit or name not in cohort.cells or name not in cohort.visit_table:
+        return False
+    return not speaks_of_time(name, cohort.cells[name]) and cohort.visit_table[name].nunique() > 1
 
 
 def _leaking(finding: Finding) -> str:

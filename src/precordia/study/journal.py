@@ -70,7 +70,8 @@ def flow(stated: Labels, refused: Collection[int], labels: Labels) -> Flow:
 def table_one(sample: Sample, labels: Labels) -> TableOne:
     cohort, visits, target = sample.cohort, labels.labelled, labels.target
     if labels.n_patients < len(visits):
-        visits = visits[np.argsort(cohort.visits.times(cohort.name)[visits], kind="stable")]
+        times = cohort.visits.times_if_known(cohort.name)
+        visits = visits if times is None else visits[np.argsort(times[visits], kind="stable")]
         visits = visits[np.unique(cohort.visits.person[visits], return_index=True)[1]]
     groups = {EVERYONE: visits}
     groups |= {target.trait(code): visits[labels.known_codes[visits] == code] for code in range(labels.n_classes)}

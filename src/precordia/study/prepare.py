@@ -113,7 +113,7 @@ def prepare(cohort: Cohort, settings: Settings, runner: Runner, with_devices: bo
     kept = resolve_columns(cohort, settings.keep)
     later = later_columns(cohort, stated)
     leaks = follow_up_findings(later, columns.inputs, stated, kept)
-    at_the_visit = [name for name in columns.inputs if name not in later.certain]
+    at_the_visit = [name for name in columns.inputs if name not in (*later.certain, *later.entries)]
     for target in stated:
         leaks += assessment_of(target.target).leaks(cohort, at_the_visit, target, kept, settings.seed)
     findings += leaks

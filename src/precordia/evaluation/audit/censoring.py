@@ -1,7 +1,7 @@
 """The marks that censoring leaves on a time and its event, by which a follow-up is known under any name."""
 
 import numpy as np
-from scipy.stats import hypergeom, kstest
+from scipy.stats import hypergeom, kstest, rankdata
 
 from precordia.core.arrays import Bools, Floats, Ints, count_distinct
 from precordia.evaluation.metrics import area_under_roc
@@ -16,11 +16,41 @@ AT_ONCE, FROM_ZERO = 0.27, 0.5
 # The top tenth's reach over that of the four tenths below it: 0.23 for even times, 0.82 for a bell.
 HARD_EDGE = 0.62
 LEAST_EARLINESS, LEAST_Z = 0.6, 3.3
+# Patients in whom chance would make a column outlast follow-up, fewer if it is named as a time; and the share that may.
+LEAST_OUTLASTING, HINTED_OUTLASTING, MOST_SLIPS = 15, 5, 0.03
+# Rank correlations with the time to censoring: of another clock, and of a calendar year of entry.
+SAME_CLOCK, ENTRY_YEAR = 0.9, -0.4
+MIN_CENSORED = 20
 
 
 def may_be_times(values: Floats) -> bool:
     known = values[~np.isnan(values)]
     return len(known) > 0 and known.min() >= 0 and count_distinct(known) >= MIN_TIMES
+
+
+def run_on_one_clock(times: Floats, others: Floats, is_censored: Bools, is_hinted: bool) -> bool:
+    """Whether `others` end with `times` at censoring, in any unit, or else never outlast them, as chance would."""
+    together = is_censored & ~ended_apart(times, others, is_censored) & ~np.isnan(times + others)
+    for rows in (is_censored, together):
+        if 2 * rows.sum() >= is_censored.sum() and _rank_correlation(times[rows], others[rows]) >= SAME_CLOCK:
+            return True
+    ordered = np.sort(times[~np.isnan(times)])
+    by_chance = np.searchsorted(ordered, others[~np.isnan(times + others)]).sum() / max(len(ordered), 1)
+    is_telling = by_chance >= (HINTED_OUTLASTING if is_hinted else LEAST_OUTLASTING)
+    return bool(is_telling and (others > times).sum() <= MOST_SLIPS * by_chance)
+
+
+def ended_apart(times: Floats, others: Floats, is_censored: Bools) -> Bools:
+    """Where two times on one clock differ, as when an event ended one of them."""
+    both = is_censored & (times > 0) & (others > 0)
+    unit = np.median(others[both] / times[both]) if both.any() else 1.0
+    return np.abs(others - unit * times) > 0.01 * others
+
+
+def tell_entry(values: Floats, times: Floats, is_censored: Bools, is_year: bool) -> bool:
+    """Whether `values` rise as the time to censoring falls, as a date of entry does before a closing date."""
+    limit = ENTRY_YEAR if is_year else -SAME_CLOCK
+    return _rank_correlation(values[is_censored], times[is_censored]) <= limit
 
 
 def ends_at_a_limit(times: Floats) -> bool:
@@ -92,6 +122,15 @@ def only_events_come_first(times: Floats, event: Bools) -> bool:
     # Were the edge soft, the others would thin out towards zero, and fewer events would precede them all.
     is_pure = (times[event] < first).sum() >= max(2 * MIN_EVENTS, 0.15 * event.sum())
     return bool(is_pure and low - first <= 0.45 * (middle - low)) and start_at_zero(times, event)
+
+
+def _rank_correlation(first: Floats, second: Floats) -> float:
+    """Spearman's, or 0 where it could be chance."""
+    pairs = np.array([first, second])[:, ~np.isnan(first + second)]
+    if pairs.shape[1] < MIN_CENSORED or not np.ptp(pairs, axis=1).all():
+        return 0.0
+    correlation = float(np.corrcoef(rankdata(pairs, axis=1))[0, 1])
+    return correlation if abs(correlation) * pairs.shape[1] ** 0.5 >= LEAST_Z else 0.0
 
 
 def _has_hard_top(values: Floats) -> bool:

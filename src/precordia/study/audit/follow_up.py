@@ -21,6 +21,10 @@ from precordia.evaluation.audit import censoring
 
 MOST_PATIENTS = 5000
 MAX_OUTCOME_LEVELS = 8
+# Many patients have the top grade of a scale, too.
+GRADES = range(11)
+# Between an event, and its time differing from another follow-up's.
+LEAST_CORRELATION = 0.6
 # The chance of pairing two unrelated columns: where only content speaks, and where the time is known to be one.
 FALSE_PAIR, FALSE_OUTCOME = 1e-5, 2e-3
 
@@ -28,7 +32,7 @@ FALSE_PAIR, FALSE_OUTCOME = 1e-5, 2e-3
 SPAN = r"(?:time|days?|weeks?|wks?|months?|mos?|mths?|years?|yrs?|duration|length|period)"
 DEATH = r"(?:death|dead|died|deceased|dth|mortality|mortstat|expired?|vital ?status|alive|survived)"
 EVENT = rf"(?:{DEATH}|events?|outcome|endpoint|censor\w*|cens|cnsr|macc?e|relapse|recurrence|readmi\w+|rehosp\w*)"
-FOLLOWED = r"(?:follow ?up|followed|fup?|f u|surv|survival|os|pfs|dfs|rfs|efs)"
+FOLLOWED = r"(?:follow ?up|followed|fup?|f u|surv|survival|os(?!mo\b)|pfs|dfs|rfs|efs)"
 LAST_SEEN = r"(?:(?:last |end of )?follow ?up|last (?:contact|seen|known))"
 FOLLOW_UP_TIME = re.compile(
     rf"((total|overall|last|of|in|{SPAN}) ?)*{FOLLOWED}( ?(in|{SPAN}|[dmy]))*|.*\b{FOLLOWED} ?{SPAN}\b.*"
@@ -49,6 +53,7 @@ MEASURED_FIRST = re.compile(
     r"(?:baseline )?(.+?)(?: (?:at )?(?:baseline|bl|admission|0 ?[a-z]*|(?:day|week|month) ?0))?"
 )
 OUTCOME = re.compile(rf".*\b{EVENT}(\b|\d).*|({FOLLOWED} ?|f)?stat(us)?|{FOLLOWED}")
+ALLOCATION = re.compile(r"((study|trial|random\w*|treatment) ?)?(arm|group|trt|treat|treatment|allocation)")
 KNOWN_AT_THE_VISIT = re.compile(
     r"\b(prev\w*|prior|past|preceding|last (year|\d+)|history|hx|since|ago|onset"
     r"|family|fam|fh|father|mother|parent\w*|siblings?|brothers?|sisters?|relatives?|spouse|partner|baseline"
@@ -74,10 +79,14 @@ class FollowUpEvidence(Record):
 
 @dataclass(frozen=True)
 class LaterColumns:
-    """`outcomes` are those whose names alone put them after the visit, paired with a time or not."""
+    """`outcomes` are those whose names alone put them after the visit, paired with a time or not.
+
+    `entries` are known at the visit, but tell how long a patient could be followed for the target.
+    """
 
     follow_ups: Sequence[FollowUp] = ()
     outcomes: Sequence[str] = ()
+    entries: Sequence[str] = ()
 
     @cached_property
     def certain(self) -> list[str]:
@@ -104,7 +113,10 @@ def later_columns(cohort: Cohort, targets: Sequence[Labels] = ()) -> LaterColumn
         for labels in targets
         if labels.target.is_binary and not (labels.target.cuts or labels.target.parts)
     }
-    return _Search(cohort.visit_table.iloc[visits], events, [labels.target.time_column for labels in targets]).run()
+    declared = [labels.target.time_column for labels in targets]
+    # In a table sorted by a flag, the row's number looks like a time to it.
+    serials = [name for name in cohort.clean.serials if name not in declared and not _is_named(name, FOLLOW_UP_TIME)]
+    return _Search(cohort.visit_table.iloc[visits].drop(columns=serials, errors="ignore"), events, declared).run()
 
 
 def follow_up_findings(
@@ -130,7 +142,18 @@ def follow_up_findings(
                 "say little about new patients."
             )
             findings.append(Finding("follow-up-input", message, text, tuple(kept), (), FollowUpEvidence(pairs, [])))
+        findings += [_entry_finding(name, name in keep, text, pairs) for name in later.entries if name in inputs]
     return findings
+
+
+def _entry_finding(name: str, is_kept: bool, text: str, pairs: Sequence[FollowUp]) -> Finding:
+    message = f"'{name}' tells when a patient entered, and so how long they could be followed. " + (
+        "As asked, it stayed in, so part of the score may not hold for later patients."
+        if is_kept
+        else "That says nothing of later patients, so it was left out of the inputs."
+    )
+    evidence = FollowUpEvidence(pairs, [] if is_kept else [name])
+    return Finding("follow-up-input", message, text, (name,), (), evidence, not is_kept)
 
 
 def _remedy(pairs: Sequence[FollowUp], target: Target) -> Remedy:
@@ -152,22 +175,55 @@ class _Search:
     declared: Collection[str]
 
     def run(self) -> LaterColumns:
-        numbers = self.table.select_dtypes("number")
-        pairs = [pair for name in numbers if (pair := self._follow_up(name, numbers[name].to_numpy(float)))]
+        numbers = {name: column.to_numpy(float) for name, column in self.table.select_dtypes("number").items()}
+        by_time = {name: pair for name, times in numbers.items() if (pair := self._follow_up(name, times))}
+        # An age at exit is never less than any other age.
+        clocks = [pair for pair in by_time.values() if pair.is_certain and not _words(pair.time).startswith("age")]
+        unexplained = [name for name in numbers if name not in {pair.time for pair in clocks}]
+        unexplained = [name for name in unexplained if not _is_measurement(name)] if clocks else []
+        by_time |= {name: pair for name in unexplained if (pair := self._second_time(name, numbers, clocks))}
+        pairs = [by_time[name] for name in numbers if name in by_time]
         patterns = [ALWAYS_LATER, *([OUTCOME] if any(pair.is_certain for pair in pairs) else [])]
         named = [name for name in self.table if any(_is_named(name, pattern) for pattern in patterns)]
         # A dead space is a measurement, and a cause of death is not.
         named = [name for name in named if name in self._levels or name not in numbers]
         named += [name for name in self.table if _is_named(name, AT_FOLLOW_UP)]
-        return LaterColumns(pairs, named + _measured_again(list(self.table)))
+        is_followed = any(self.declared) or not self.stated.keys().isdisjoint(LaterColumns(pairs, named).certain)
+        entries = [name for name in unexplained if is_followed and self._tells_entry(name, numbers, clocks)]
+        return LaterColumns(pairs, named + _measured_again(list(self.table)), entries)
+
+    def _second_time(self, name: str, numbers: Mapping[str, Floats], clocks: Sequence[FollowUp]) -> FollowUp | None:
+        """A time that a known follow-up bounds, such as that to a relapse, and the event that ends it apart."""
+        others = numbers[name]
+        is_hinted = _is_named(name, TIME_OF)
+        for pair in clocks if censoring.may_be_times(others) else ():
+            times, is_censored = numbers[pair.time], self._censored(pair)
+            if censoring.run_on_one_clock(times, others, is_censored, is_hinted):
+                is_apart = censoring.ended_apart(times, others, is_censored)
+                flags = [flag for flag, event in self._events.items() if _correlate(event, is_apart)]
+                flags += [flag for flag in self._levels if _correlate(self.table[flag].notna().to_numpy(), is_apart)]
+                shortening = self._earliest_event(others)
+                flags += [shortening] if shortening and _is_named(shortening, OUTCOME) else []
+                return FollowUp(name, tuple(dict.fromkeys(flags)))
+        return None
+
+    def _tells_entry(self, name: str, numbers: Mapping[str, Floats], clocks: Sequence[FollowUp]) -> bool:
+        values, is_year = numbers[name], _is_year(name, numbers[name])
+        return any(censoring.tell_entry(values, numbers[pair.time], self._censored(pair), is_year) for pair in clocks)
+
+    def _censored(self, pair: FollowUp) -> Bools:
+        events = [self._events[flag] for flag in pair.outcomes if flag in self._events]
+        return ~np.any([np.zeros(len(self.table), dtype=bool), *events], axis=0)
 
     def _follow_up(self, name: str, times: Floats) -> FollowUp | None:
         is_named = name in self.declared or (_is_named(name, FOLLOW_UP_TIME) and len(np.unique(times)) > 3)
-        if not is_named and (_is_measurement(name) or not censoring.may_be_times(times)):
+        if not is_named and (_is_measurement(name) or _is_year(name, times) or not censoring.may_be_times(times)):
             return None
         span = None if KNOWN_AT_THE_VISIT.search(_words(name)) else TIME_OF.fullmatch(_words(name))
         subject = (span[1] or span[2] or "").replace(" ", "") if span else ""
         is_hinted = is_named or span is not None
+        if not is_hinted and np.isin(times[~np.isnan(times)], GRADES).mean() > 0.9:
+            return None
         outcomes = self._before_the_end(name, times, is_hinted)
         outcomes += [flag for flag in self._namesakes(subject, name, times) if flag not in outcomes]
         if outcomes:
@@ -227,9 +283,8 @@ class _Search:
     @cached_property
     def _levels(self) -> dict[str, Ints]:
         """The columns that could be outcomes, with a number for each level and for a blank."""
-        levels = {
-            name: pd.factorize(self.table[name], sort=True)[0] for name in self.table if not read_header(name).role
-        }
+        names = [name for name in self.table if not (read_header(name).role or ALLOCATION.fullmatch(_words(name)))]
+        levels = {name: pd.factorize(self.table[name], sort=True)[0] for name in names}
         return {name: codes for name, codes in levels.items() if codes.max() < MAX_OUTCOME_LEVELS and np.ptp(codes)}
 
     @cached_property
@@ -252,6 +307,17 @@ class _Search:
     @cached_property
     def _event_columns(self) -> Floats:
         return np.array([*self._events.values()], dtype=np.float32).reshape(-1, len(self.table)).T
+
+
+def _is_year(name: str, values: Floats) -> bool:
+    """Such as 1995, or 95 under the name of a year."""
+    known = values[~np.isnan(values)]
+    first, last = (40, 99) if re.search(r"(year|yr)$", _words(name)) and (known < 100).all() else (1900, 2100)
+    return bool(len(known) and ((known >= first) & (known <= last)).all())
+
+
+def _correlate(first: Bools, second: Bools) -> bool:
+    return bool(first.std() and second.std() and np.corrcoef(first, second)[0, 1] >= LEAST_CORRELATION)
 
 
 def _measured_again(names: Sequence[str]) -> list[str]:

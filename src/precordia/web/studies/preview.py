@@ -172,12 +172,15 @@ def _study(seen: Seen, plan: Plan) -> None:
         _describe_values(seen, reading.with_stated_demographics(plan.cohort, kinds))
         split, kept = read_split(plan.cohort, settings.split, settings.test), resolve_columns(cohort, settings.keep)
         columns = choose_columns(cohort, [stated.target for stated in labels], settings, split)
-        later = later_columns(cohort, labels).among(columns.inputs, kept)
+        audited = later_columns(cohort, labels)
+        later = audited.among(columns.inputs, kept)
+        entries = [name for name in columns.inputs if name in audited.entries and name not in kept]
         splitting = [name for name, reason in columns.reasons.items() if reason == SPLITS]
         notes = [*notes, *columns.notes]
-        for why, names in {"Known only after the visit": later, "Used for the split": splitting}.items():
+        whys = {"Known only after the visit": later, "Tells the length of follow-up": entries}
+        for why, names in (whys | {"Used for the split": splitting}).items():
             notes += [f"{why}, and so no input: {listing(names)}."] if names else []
-        inputs = [*kinds, *(name for name in columns.inputs if name not in later)]
+        inputs = [*kinds, *(name for name in columns.inputs if name not in (*later, *entries))]
         seen |= {"can_tick": True, "inputs": inputs, "notes": [*seen["notes"], *notes]}
     if not seen["inputs"]:
         raise ChoiceNeededError("The model has nothing to learn from.", Remedy("Tick at least one input", "ticks"))
