@@ -139,7 +139,10 @@ def _intervals(results: Iterable[TargetResult]) -> Iterator[str]:
             form = "Intervals of scores are Wilson's, with the variance of a bootstrap over patients"
         yield f"{form}{', and are widened to allow for refitting the model' * held.refitted}."
         if held.task.name not in (Classification.name, "number"):
-            yield "Patients censored before the horizon hand their weight on, by the inverse probability of censoring."
+            yield (
+                "In training, censored patients' outcomes were imputed by a Cox model of the training set. Calibration "
+                "and scores use the known outcomes, weighted by the inverse probability of censoring."
+            )
         if held.refitted and result.details.answers:
             yield "Those of rates at a threshold add the variance between folds to the binomial one."
 

@@ -212,7 +212,8 @@ class _Search:
         return any(censoring.tell_entry(values, numbers[pair.time], self._censored(pair), is_year) for pair in clocks)
 
     def _censored(self, pair: FollowUp) -> Bools:
-        events = [self._events[flag] for flag in pair.outcomes if flag in self._events]
+        flags = pair.outcomes or [flag for flag in self._events if _is_named(flag, OUTCOME)]
+        events = [self._events[flag] for flag in flags if flag in self._events]
         return ~np.any([np.zeros(len(self.table), dtype=bool), *events], axis=0)
 
     def _follow_up(self, name: str, times: Floats) -> FollowUp | None:
