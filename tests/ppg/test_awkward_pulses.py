@@ -16,7 +16,7 @@ from precordia.ppg import block_beats, scan
 from precordia.ppg.plausibility import Doubts
 from precordia.ppg.shape import SHAPE_FEATURES
 from precordia.report.recordings.ppg import CLOSE_UP_S, close_up_start_s
-from tests.signals import ecg_of
+from tests.signals import ecg_of, notched_pulse, with_lost_packets
 
 RATE_HZ = 100
 CLEAN = ppg.simulate(60, RATE_HZ)
@@ -265,6 +265,22 @@ def test_another_kind_of_signal_is_named_unless_the_polarity_is_set(signal, kind
     assert kind in pulse.quality.reason
     assert pulse.beats.empty
     assert kind not in ppg.analyze(signal, polarity="upright").headline
+
+
+@pytest.mark.parametrize("heart_rate_bpm", [125, 130, 135])
+def test_the_narrow_trough_between_fast_pulses_is_no_qrs_complex(heart_rate_bpm):
+    for first_s in (-2, -1.9, -1.8):
+        pulse = ppg.analyze(notched_pulse(np.arange(first_s, 20, 60 / heart_rate_bpm), 20))
+        assert pulse.features["heart_rate_bpm"] == pytest.approx(heart_rate_bpm, abs=1)
+
+
+@pytest.mark.parametrize("packet_s", [0.08, 0.16])
+def test_lost_packets_leave_the_rate_and_shape(packet_s):
+    signal = ppg.simulate(120, 125)
+    whole, lossy = ppg.analyze(signal), ppg.analyze(with_lost_packets(signal, packet_s, 0.02))
+    for name, tolerance in {"heart_rate_bpm": 0.01, "rmssd_ms": 0.1, "crest_time_ms": 0.02}.items():
+        assert lossy.features[name] == pytest.approx(whole.features[name], rel=tolerance)
+    assert not lossy.assumes_rest
 
 
 @pytest.mark.parametrize("heart_rate_bpm", [130, 170, 210])

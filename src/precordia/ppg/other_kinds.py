@@ -19,16 +19,18 @@ NARROW_S, NARROW_SHARE, NARROW_SHARE_IF_LOPSIDED, LOPSIDED_VOTE = 0.04, 0.18, 0.
 # A broad or filtered complex has little of that burst, but is narrower than a pulse, with more power above its band.
 BROAD_QRS_SIZE, BROAD_NARROW_SHARE, BROAD_RINGING, MOST_BROAD_VOTE = 0.01, 0.25, (0.7, 1.5), 0.4
 BROAD_NARROW_SHARE_IF_LOPSIDED = 0.35
+# The trough between fast pulses is as narrow, but they fill the cycle: their RMS is over this share of their height.
+MOST_BROAD_FULLNESS = 0.25
 # A bed rings after each beat, faster than any heart beats, and about as far down as up.
 PULSE_BAND_HZ, RINGING_BAND_HZ, HISS_BELOW_HZ = (0.6, 4.2), (4.2, 9), 20
 LEAST_RINGING, LEAST_RINGING_OVER_HISS, MOST_BED_VOTE, LEAST_BED_PIECES = 2.0, 30, 0.35, 3
-NO_MARKS = np.empty((5, 0))
+NO_MARKS = np.empty((6, 0))
 ECG = "it looks like an ECG, with a QRS complex in each beat; choose a PPG channel"
 BED = "it rings several times a beat, like a bed sensor's BCG or a shaken sensor; analyse it as a BCG"
 
 
 def marks_of_kind(trace: Trace, recorded_hz: float) -> Floats:
-    """For pieces spread over a block: QRS size and narrowness, ringing over pulse and over hiss, and the vote.
+    """For pieces spread over a block: QRS size, narrowness, fullness, ringing over pulse and over hiss, and the vote.
 
     A clip with no QRS burst, and too short to show ringing, has none.
     """
@@ -54,20 +56,21 @@ def marks_of_kind(trace: Trace, recorded_hz: float) -> Floats:
     lag = round(NARROW_S * trace.rate_hz)
     up, down = wave[:, lag:-lag] - wave[:, : -2 * lag], wave[:, lag:-lag] - wave[:, 2 * lag :]
     narrow = np.maximum(np.minimum(up, down), -np.maximum(up, down)).max(axis=1, initial=0) / ranges[2]
-    return np.array([qrs, narrow, powers[1] / powers[0], powers[2] / powers[3], trace.vote_at(starts + size / 2)])
+    fullness, vote = wave.std(axis=1) / ranges[2], trace.vote_at(starts + size / 2)
+    return np.array([qrs, narrow, fullness, powers[1] / powers[0], powers[2] / powers[3], vote])
 
 
 def other_kind(marks: Floats, rate_hz: float) -> str | None:
     """Why a signal with these `marks_of_kind` is no PPG, or None if it may be one."""
     if not marks.size:
         return None
-    qrs, narrow, ringing, over_hiss, vote = row_medians(marks).tolist()
+    qrs, narrow, fullness, ringing, over_hiss, vote = row_medians(marks).tolist()
     is_bed = ringing > LEAST_RINGING and over_hiss > LEAST_RINGING_OVER_HISS and abs(vote) < MOST_BED_VOTE
     is_narrow = narrow > (NARROW_SHARE_IF_LOPSIDED if abs(vote) > LOPSIDED_VOTE else NARROW_SHARE)
     is_noisy = is_bed or over_hiss < NOISY_OVER_HISS
     is_sharp = is_narrow and qrs > (QRS_SIZE_IF_NOISY if is_noisy else QRS_SIZE)
     is_broad = qrs > BROAD_QRS_SIZE and narrow > BROAD_NARROW_SHARE and BROAD_RINGING[0] < ringing < BROAD_RINGING[1]
-    is_broad = is_broad and over_hiss > LEAST_RINGING_OVER_HISS
+    is_broad = is_broad and over_hiss > LEAST_RINGING_OVER_HISS and fullness < MOST_BROAD_FULLNESS
     is_broad = is_broad and (abs(vote) < MOST_BROAD_VOTE or narrow > BROAD_NARROW_SHARE_IF_LOPSIDED)
     if rate_hz >= LEAST_ECG_RATE_HZ and (is_sharp or is_broad):
         return ECG
