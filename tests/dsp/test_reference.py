@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import loadmat
 
-from precordia import Signal, bcg, ppg
+from precordia import Recording, Signal, bcg, ppg
 from precordia.dsp.ecg import find_r_peaks
 from precordia.dsp.reference import compare_with_ecg
-from tests.signals import ecg_of
+from tests.signals import ecg_of, notched_pulse
 
 R_PEAKS_S = bcg.beat_times(300, 70, 40)
 ECG = ecg_of(R_PEAKS_S, 300)
@@ -114,3 +114,23 @@ def test_a_nearly_even_rhythm_gives_the_true_delay_or_none(delay_s):
         r_peaks_s = np.cumsum(rng.normal(0.75, spread_s, 26))
         agreement = compare_with_ecg(r_peaks_s + delay_s + rng.normal(0, 0.005, 26), ecg_of(r_peaks_s, 20))
         assert not abs(agreement.pulse_arrival_ms - 1000 * delay_s) > 10
+
+
+@pytest.mark.parametrize("heart_rate_bpm", [130, 155, 160])
+def test_a_fast_pulse_that_rises_out_of_the_last_is_never_a_beat_off(heart_rate_bpm):
+    period_s = 60 / heart_rate_bpm
+    r_peaks_s = np.cumsum(period_s + 0.008 * np.sin(np.pi / 2 * period_s * np.arange(115))) - 1.5
+    delay_s = 0.22 + period_s
+    pulse = ppg.analyze(Recording((notched_pulse(r_peaks_s + delay_s, 40),), reference=ecg_of(r_peaks_s, 40)))
+    if heart_rate_bpm < 150:
+        assert pulse.reference.pulse_arrival_ms == pytest.approx(1000 * delay_s, abs=20)
+    else:
+        assert np.isnan(pulse.reference.pulse_arrival_ms)
+        assert "too fast" in pulse.reference.notes[0]
+
+
+def test_a_paced_rhythm_gives_no_delay_if_one_a_beat_longer_could_be_a_bodys_too():
+    r_peaks_s = np.arange(0.5, 30, 0.408)
+    agreement = compare_with_ecg(r_peaks_s + 0.478, ecg_of(r_peaks_s, 30))
+    assert np.isnan(agreement.pulse_arrival_ms)
+    assert "It is 70 ms, give or take whole beats" in agreement.notes[0]

@@ -21,7 +21,9 @@ LEAST_BODILY_DELAY_S, NEARLY_AS_GOOD = 0.05, 0.8
 # Beats keep closer step with their own R peaks than with those before or after. In standard errors of the arrival
 # times' scatter: the gain that moves the delay by a beat, and the lead over both neighbours that settles it.
 CLEARLY_STEADIER, STEADIER, LEAST_ERROR_S, MOST_MOVES = 2.0, 1.0, 0.0005, 6
-# A paced rhythm can settle nothing. Its beats are taken to follow their own R peaks if a body could cause the delay.
+# At shorter intervals each beat rises out of the last one's late wave, and can keep step with the wrong R peak.
+LEAST_INTERVAL_MS = 400
+# A paced rhythm can settle nothing. Its delay is taken if a body could cause it, and not one that is a beat longer.
 PACED_CHANGE_MS, LONGEST_BODILY_DELAY_S = 1.0, 0.5
 # Unrelated beats fall within the tolerance a third of the time or more, but their delays scatter over all of it.
 LEAST_PAIRS, LEAST_PRECISION, MOST_SCATTER_S = 4, 0.5, 0.05
@@ -83,26 +85,27 @@ def compare_with_ecg(beats_s: Floats, ecg: Signal | None) -> Agreement | None:
     arrival_ms, notes = pairs["arrival_ms"].median(), []
     scatter_s = pairs["arrival_ms"].dropna().diff().abs().median() / 1000
     steady = paired.sum() >= LEAST_PAIRS and precision >= LEAST_PRECISION and scatter_s <= MOST_SCATTER_S
-    is_paced = pairs["rr_ms"].diff().abs().median() < PACED_CHANGE_MS
+    rr_ms, is_paced = pairs["rr_ms"].median(), pairs["rr_ms"].diff().abs().median() < PACED_CHANGE_MS
+    is_fast = rr_ms < LEAST_INTERVAL_MS
     if not steady or arrival_ms < 1000 * LEAST_BODILY_DELAY_S:
         arrival_ms = math.nan
         notes.append(
             "Too few beats follow the R peaks at a steady, plausible delay to give an arrival time. "
             "Those that match may do so by chance."
         )
-    elif not is_settled and is_paced and arrival_ms < 1000 * LONGEST_BODILY_DELAY_S:
+    elif is_paced and not is_settled and arrival_ms < 1000 * LONGEST_BODILY_DELAY_S < arrival_ms + rr_ms:
         notes.append(
             "The rhythm is as even as a pacemaker's, so the arrival time assumes that the device adds no beat."
         )
-    elif not is_settled:
+    elif is_fast or not is_settled:
         notes.append(
-            "The rhythm is too even to show which R peak each beat follows, so no arrival time is given. "
-            f"It is {arrival_ms:.0f} ms, give or take whole beats."
+            f"The rhythm is too {'fast' if is_fast else 'even'} to show which R peak each beat follows, "
+            f"so no arrival time is given. It is {arrival_ms:.0f} ms, give or take whole beats."
         )
         arrival_ms = math.nan
     elif peaks.inverted:
         notes.append("The QRS complex points down. If that is its S wave, the arrival time is some tens of ms short.")
-    unreadable_s = ecg.duration_s - np.diff(readable_s).sum() - 2 * pairs["rr_ms"].median() / 1000
+    unreadable_s = ecg.duration_s - np.diff(readable_s).sum() - 2 * rr_ms / 1000
     if unreadable_s > NOTED_UNREADABLE_SHARE * ecg.duration_s:
         notes.append(f"The ECG is unreadable for {unreadable_s / ecg.duration_s:.0%} of the time, which is not scored.")
     return Agreement(
