@@ -87,6 +87,11 @@ def changed_rate_ratios(signal: pc.Signal, heart_rate_bpm: float) -> dict[str, f
     return {name: pc.bcg.analyze(copy).features["heart_rate_bpm"] / true for name, (copy, true) in copies.items()}
 
 
+def whole_beat_share(night: pc.bcg.NightAnalysis) -> float:
+    """Of the time in bed."""
+    return night.beats["interval_ms"].sum() / 1000 / night.features["in_bed_s"]
+
+
 def main() -> None:
     nights = {night.name: agreement(night) for night in sorted((data_folder() / "bcg-dozee/labelled").iterdir())}
     everyone, good = pooled(list(nights.values())), pooled([own for name, own in nights.items() if POOR not in name])
@@ -97,7 +102,7 @@ def main() -> None:
     recordings = [recording for name in ("bcg-dozee", "bcg-hust") for recording in pc.read_cohort(name).recordings]
     looked = [pc.inspect(recording.source, "bcg", rate_hz=recording.rate_hz) for recording in recordings]
     usable = [each for each in looked if each.analysis.quality.usable]
-    cover = np.mean([each.analysis.features["usable_share"] for each in usable])
+    cover = np.mean([whole_beat_share(each.analysis) for each in usable])
     print(f"\n{len(usable)} of {len(looked)} recordings are usable, and whole beats cover {cover:.0%} of those.\n")
     ratios = [changed_rate_ratios(each.data, each.analysis.features["heart_rate_bpm"]) for each in usable]
     print("| Copy | Within 5% | 5-25% off | Further off | Refused |\n|---|---|---|---|---|")

@@ -11,6 +11,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import resample_poly
 
 import precordia as pc
+from benchmarks.accuracy.bcg import whole_beat_share
 from precordia.dsp.filters import band_limit
 
 MAT_HZ, LEAST_USABLE_SHARE, FAR_OFF_BPM = 50, 0.8, 5
@@ -102,7 +103,7 @@ def main() -> None:
         signal = pc.read_signal(recording.source, "bcg", rate_hz=recording.rate_hz)
         night = pc.bcg.analyze(signal)
         doubts.update(night.doubts)
-        if night.features["usable_share"] > LEAST_USABLE_SHARE:
+        if whole_beat_share(night) > LEAST_USABLE_SHARE:
             copies = weak_copies(signal, seed)
             half = people.index(recording.patient) % 2
             sleepers[half][recording.patient] = copies["nothing added"].values, night.features["heart_rate_bpm"]

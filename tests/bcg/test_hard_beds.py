@@ -12,7 +12,7 @@ from precordia.bcg.shape import SHAPE_FEATURES
 from precordia.bcg.simulation import BEAT_TIMES_S, _beat_shape
 from precordia.core.errors import InputError
 from precordia.dsp.filters import band_limit
-from tests.signals import ecg_of
+from tests.signals import ecg_of, with_lost_packets
 
 SLEEPER = bcg.simulate(120, 50, breaths_per_min=19).values
 
@@ -43,6 +43,16 @@ def test_an_empty_bed_does_not_breathe_between_two_sleeps():
     assert night.features["breaths_per_min"] == pytest.approx(19, abs=0.2)
     assert night.features["in_bed_s"] == pytest.approx(240, abs=10)
     assert (night.tone, night.usable_share) == ("mixed", pytest.approx(240 / 1440, abs=0.01))
+
+
+@pytest.mark.parametrize(("packet_s", "share"), [(0.08, 0.02), (0.08, 0.05), (0.4, 0.05)])
+def test_lost_packets_leave_the_breathing_rate_and_raise_no_doubt(packet_s, share):
+    signal = bcg.simulate(300, 125, heart_rate_bpm=87, variability_ms=20, breaths_per_min=18)
+    night = bcg.analyze(with_lost_packets(signal, packet_s, share))
+    assert night.windows["breaths_per_min"].to_numpy() == pytest.approx(18, abs=0.5)
+    assert night.features["heart_rate_bpm"] == pytest.approx(87, abs=1)
+    assert not night.doubts
+    assert night.features["usable_share"] == night.usable_share < 1
 
 
 def test_a_beat_buried_in_sensor_noise_gives_its_rate_but_no_variability():

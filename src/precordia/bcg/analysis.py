@@ -1,7 +1,7 @@
 """From a bed sensor's signal to its beats, windows, mean beat and features."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -145,7 +145,8 @@ def _analyze(
     if night.faint.any():
         features["heart_rate_bpm"] = float(60_000 / intervals.length_ms[intervals.whole].mean())
         unmeasured = dict.fromkeys(unmeasured, SMOOTHED if night.smooth else "too few beats are firm enough to time it")
-    features |= _night_features(epochs, spans, duration_s) | shape_features(template)
+    checked = Quality(not reason, reason, spans, missing_share(signal.values))
+    features |= _night_features(epochs, checked, duration_s) | shape_features(template)
     if night.smooth or night.polarity == "unclear":
         features |= dict.fromkeys(SHAPE_FEATURES, math.nan)
         unmeasured |= dict.fromkeys(
@@ -159,13 +160,7 @@ def _analyze(
     return NightAnalysis(
         kind="bcg",
         duration_s=duration_s,
-        quality=Quality(
-            not reason,
-            reason,
-            spans,
-            missing_share(signal.values),
-            (*signal.notes, *notes),
-        ),
+        quality=replace(checked, notes=(*signal.notes, *notes)),
         features=features,
         unmeasured={
             name: reason or unmeasured.get(name, "the beats do not show it")
@@ -212,17 +207,16 @@ def _beat_table(night: Scan, intervals: Intervals) -> pd.DataFrame:
     )
 
 
-def _night_features(windows: pd.DataFrame, spans: tuple[Span, ...], duration_s: float) -> dict[str, float]:
-    rates = windows["heart_rate_bpm"].dropna().to_numpy()
+def _night_features(windows: pd.DataFrame, checked: Quality, duration_s: float) -> dict[str, float]:
+    rates, spans = windows["heart_rate_bpm"].dropna().to_numpy(), checked.spans
     low, high = np.percentile(rates, (10, 90)) if len(rates) else (np.nan, np.nan)
     in_bed_s = duration_s - quality.seconds_of(spans, quality.EMPTY_BED) if len(rates) else np.nan
-    lengths_s = windows["end_s"] - windows["start_s"]
     features = {
         "low_heart_rate_bpm": low,
         "high_heart_rate_bpm": high,
         "breaths_per_min": row_medians(windows["breaths_per_min"].to_numpy()[None])[0],
         "in_bed_s": in_bed_s,
-        "usable_share": min((windows["usable_share"] @ lengths_s) / in_bed_s, 1.0),
+        "usable_share": min(checked.usable_share(duration_s) * (duration_s / in_bed_s), 1.0),
         "movement_share": quality.seconds_of(spans, MOVEMENT) / in_bed_s,
         "movements_per_hour": sum(span.reason == MOVEMENT for span in spans) * 3600 / in_bed_s,
     }

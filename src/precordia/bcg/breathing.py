@@ -49,7 +49,7 @@ def _repetition(block: Conditioned, middles_s: Floats) -> tuple[Floats, Floats, 
     Last, whether it is small, or repeats faster than any breath, as does a heart or pump that leaks into the band.
     """
     rate_hz = block.rate_hz / TICK
-    still = ~mask_of(block.rejected // TICK + np.array([-1, 2]), len(block.slow))
+    still = ~mask_of(block.breaks // TICK + np.array([-1, 2]), len(block.slow))
     # Movement leaves the sensor at another level, so the signal is rebuilt from its steps while still.
     rebuilt = (np.diff(block.slow, prepend=block.slow[0]) * still).cumsum()
     breath = (band_limit if block.as_released else band_by_fft)(rebuilt, rate_hz, *BAND_HZ)

@@ -23,12 +23,15 @@ CONTEXT_TICKS = 361
 # A movement passes the first ratio to the usual loudness, and lasts for as long as it stays above the second.
 MOVEMENT_RATIO, UNSETTLED_RATIO = 2.2, 1.6
 LEAST_STILL_S = 2.0
+# A shorter fault, such as a lost packet, hides no movement, and a straight line across it follows the breath.
+LEAST_BREAK_S = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Conditioned:
     """`cardiac` is the heart's band, in units of the file, and 0 in the `rejected` rows of (start, stop).
 
+    `breaks` are those of them after which the sensor's level and the beat's shape may differ: not the brief faults.
     `level` is the unfiltered signal, `slow` its smoothed value at each `TICK`, and `loudness` the cardiac band's RMS
     around it. `as_released` it is read as models of 0.1.0 learned it, down to a rounding error that they rely on.
     """
@@ -39,6 +42,7 @@ class Conditioned:
     loudness: Floats
     rate_hz: float
     rejected: Ints
+    breaks: Ints
     spans: list[Span]
     as_released: bool
 
@@ -53,10 +57,12 @@ def condition(values: Floats, rate_hz: float, start_s: float, as_released: bool 
     loudness = np.sqrt(uniform_filter1d(power, LOUDNESS_TICKS).clip(0))
     moved = _movements(loudness, ~mask_of(faults // TICK + np.array([0, 1]), len(loudness)), working_hz / TICK) * TICK
     rejected = joined(np.vstack([faults, moved])).clip(0, len(cardiac))
+    lasting = faults[faults[:, 1] - faults[:, 0] >= LEAST_BREAK_S * working_hz]
+    breaks = joined(np.vstack([lasting, moved])).clip(0, len(cardiac))
     cardiac[mask_of(rejected, len(cardiac))] = 0
     spans += spans_of(moved.clip(0, len(cardiac)), working_hz, MOVEMENT, start_s)
     slow = _by_tick(level).mean(axis=1) if as_released else _slow(level)
-    return Conditioned(cardiac, level, slow, loudness, working_hz, rejected, spans, as_released)
+    return Conditioned(cardiac, level, slow, loudness, working_hz, rejected, breaks, spans, as_released)
 
 
 def working_ratio(rate_hz: float) -> Fraction:

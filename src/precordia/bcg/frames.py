@@ -81,7 +81,7 @@ def cut_frames(block: Conditioned) -> Frames:
     cores, stretches = np.array(
         [
             (core, (start, stop))
-            for start, stop in pairwise(_stretch_edges(block.rejected, length))
+            for start, stop in pairwise(_stretch_edges(block.breaks, length))
             for core in pairwise(np.linspace(start, stop, 1 - (start - stop) // CORE).astype(int).tolist())
         ]
     ).swapaxes(0, 1)
@@ -97,10 +97,10 @@ def cut_frames(block: Conditioned) -> Frames:
     return Frames(first, cores, plain, scaled, whitened(scaled, live), live)
 
 
-def _stretch_edges(rejected: Ints, length: int) -> list[int]:
+def _stretch_edges(breaks: Ints, length: int) -> list[int]:
     """The beat's shape changes when the body moves, so frames end there, unless that leaves too few beats."""
     edges, lost = [0], 0
-    for start, stop in rejected.tolist():
+    for start, stop in breaks.tolist():
         if start - edges[-1] - lost >= LEAST_STRETCH and length - stop >= LEAST_STRETCH:
             edges.append(stop)
             lost = 0

@@ -57,6 +57,12 @@ class Quality:
             runs.append((start_s, max(end_s, span.end_s), tuple(dict.fromkeys((*reasons, span.reason)))))
         return [Span(start_s, end_s, ", ".join(reasons)) for start_s, end_s, reasons in runs]
 
+    def usable_share(self, duration_s: float) -> float:
+        if not self.usable:
+            return 0.0
+        flagged_s = sum(max(0.0, min(span.end_s, duration_s) - max(span.start_s, 0.0)) for span in self.joined_spans)
+        return 1 - max(flagged_s / duration_s, self.missing_share)
+
 
 @dataclass(frozen=True, eq=False)
 class Windows:
@@ -177,11 +183,7 @@ class Analysis(Displayed):
     @property
     def usable_share(self) -> float:
         """The share of the time that is neither missing nor in a flagged span, and 0 if the recording is unusable."""
-        if not self.quality.usable:
-            return 0.0
-        spans = self.quality.joined_spans
-        flagged_s = sum(max(0.0, min(span.end_s, self.duration_s) - max(span.start_s, 0.0)) for span in spans)
-        return 1 - max(flagged_s / self.duration_s, self.quality.missing_share)
+        return self.quality.usable_share(self.duration_s)
 
     @property
     def tone(self) -> Literal["good", "mixed", "poor"]:
