@@ -7,6 +7,7 @@ from precordia.core.errors import ChoiceNeededError, InputError
 from precordia.io.formats.text import columns, parsing
 from precordia.io.numbers import NumberFormat
 from precordia.io.waveform import read_signal
+from precordia.ppg import simulate
 
 VALUES = np.round(1000 + 300 * np.sin(np.arange(400) / 13), 2)
 CELLS = [f"{value:.2f}" for value in VALUES]
@@ -163,13 +164,52 @@ def test_a_date_that_settles_the_order_far_down_is_followed_on_every_core(read, 
     assert (signal.start_time, signal.rate_hz) == (moments[0], 125)
 
 
-@pytest.mark.parametrize("hole", [6, 3000])
+PULSE = (simulate(40, 100).values * 1000 + np.random.default_rng(0).normal(0, 3, 4000)).round()
+
+
+@pytest.mark.parametrize("line_end", ["\r\n\n", "\r\r\n\r\n", "\n\n\n", '\n""\n'])
+@pytest.mark.parametrize("header", [[], ["ppg"]])
+def test_regular_empty_lines_are_spacing_and_further_ones_are_lost_samples(read, monkeypatch, header, line_end):
+    monkeypatch.setattr(columns, "BLOCK_BYTES", 9000)
+    values = np.where(np.arange(4000) % 1000 // 30 == 20, np.nan, PULSE)
+    cells = ["" if np.isnan(value) else f"{value:g}" for value in values]
+    signal = read(line_end.join([*header, *cells, ""]), rate_hz=100)
+    np.testing.assert_array_equal(signal.values, values)
+    assert "120 missing" in signal.notes[0]
+    assert "skipped" in signal.notes[1]
+
+
+@pytest.mark.parametrize("is_lost", [True, False])
+@pytest.mark.parametrize("count", [1, 5, 8])
+@pytest.mark.parametrize(("rest", "line"), [(",33", ","), (",33", ""), (",33", "# no data"), ("", "")])
+def test_the_wave_tells_lines_that_stand_for_lost_samples_from_spacing(read, rest, line, count, is_lost):
+    rows, values = [f"{value:g}{rest}" for value in PULSE], PULSE.copy()
+    for row in range(3900, 0, -50):
+        rows[row : row + count * is_lost] = [line] * count
+        values[row : row + count * is_lost] = np.nan
+    signal = read("\n".join(["ppg,temp" if rest else "ppg", *rows, ""]), rate_hz=100)
+    np.testing.assert_array_equal(signal.values, values)
+    assert signal.notes[-1].startswith(f"{78 * count} {'missing' if is_lost else 'line'}")
+
+
+@pytest.mark.parametrize("hole", [30, 3000])
 def test_many_empty_rows_are_missing_samples_where_no_clock_shows_them(read, monkeypatch, hole):
     monkeypatch.setattr(columns, "BLOCK_BYTES", 5000)
-    rows = "".join(f"{cell},{cell}\n" for cell in CELLS) * 3
-    signal = read("ecg,ppg\n" + rows + ",\n" * hole + rows + ",\n,\n" + rows + ",\n" * 9000, rate_hz=125)
-    np.testing.assert_array_equal(signal.values, np.r_[np.tile(VALUES, 3), [np.nan] * hole, np.tile(VALUES, 6)])
-    assert np.array_equal(read(TABLE.replace(ROWS[99], ROWS[99] + "\n," * hole)).values, VALUES)
+    rows = [f"{value:g},{value:g}\n" for value in PULSE]
+    content = ["ecg,ppg\n", *rows[:1200], ",\n" * hole, *rows[1200:2400], ",\n,\n", *rows[2400:], ",\n" * 9000]
+    np.testing.assert_array_equal(read("".join(content), rate_hz=100).values, np.insert(PULSE, [1200] * hole, np.nan))
+    signal = read(TABLE.replace(ROWS[99], ROWS[99] + "\n," * hole))
+    assert np.array_equal(signal.values, VALUES)
+    assert signal.notes[0].startswith(f"{hole:,} line(s) without a sample were skipped")
+
+
+@pytest.mark.parametrize("error", ["#NV", "#WERT!", "#¡VALOR!", "#Н/Д", "#DEEL/0!", "#NOM?", "#N/D", "Err:502"])  # noqa: RUF001
+@pytest.mark.parametrize("form", ["{};1", "1;{}", "{}"])
+def test_a_spreadsheet_error_in_any_language_is_a_missing_sample(read, form, error):
+    missing = np.isin(np.arange(400), [0, 7, *range(100, 130), 399])
+    rows = [form.replace("1", "marker").format("ppg"), *map(form.format, np.where(missing, error, CELLS)), ""]
+    signal = read("\n".join(rows), rate_hz=125)
+    np.testing.assert_array_equal(signal.values, np.where(missing, np.nan, VALUES))
 
 
 def test_typographic_minus_signs_are_read(read):

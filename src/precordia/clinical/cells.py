@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from precordia.clinical.units import unit_named
 from precordia.core.arrays import Floats, Ints, read_only
-from precordia.io.cells import MISSING
+from precordia.io.cells import MISSING, SPREADSHEET_ERROR
 from precordia.io.numbers import NumberFormat, is_numeral
 
 Cell = str | float
@@ -55,7 +55,7 @@ def read_entry(text: str) -> Entry | None:
 
 def is_blank(cell: Cell) -> bool:
     """In a clinic's table 'none' is a finding, so it is not blank."""
-    return isinstance(cell, str) and cell.casefold() in BLANK_WORDS
+    return isinstance(cell, str) and (cell.casefold() in BLANK_WORDS or bool(SPREADSHEET_ERROR.fullmatch(cell)))
 
 
 def text_of(cell: Cell) -> str:

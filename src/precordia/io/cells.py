@@ -1,5 +1,6 @@
 """What a cell of text holds, and a column of such cells as numbers."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -12,13 +13,18 @@ from precordia.io.times import DATE, Calendar, is_stamp
 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 MISSING = ("", "nan", "na", "n/a", "null", "none", "nat", "?", "-", "--", ".", *SPREADSHEET_ERRORS)
+# In any language they are in capitals, and end in ! or ?, but for #N/A. LibreOffice also numbers them.
+SPREADSHEET_ERROR = re.compile(
+    r"(?:#[^\sa-z#,;|]{1,20}[!?]|#\w/\w|#(?:NV|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI|NEDOSTUPNÝ)|(?:Err|Fehler):5\d\d"
+    rf"|(?i:{'|'.join(map(re.escape, SPREADSHEET_ERRORS))}))"
+)
 NOT_FINITE = ("inf", "-inf", "+inf", "infinity", "-infinity", "-nan")
 
 Spelling = NumberFormat | Calendar
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
+    return cell.lower() in MISSING or SPREADSHEET_ERROR.fullmatch(cell) is not None
 
 
 def is_value(cell: str) -> bool:
@@ -53,7 +59,7 @@ def cell_values(cells: pa.Array | pa.ChunkedArray, spelling: Spelling) -> tuple[
     rows = np.flatnonzero(np.isnan(values))
     excused = pc.is_in(pc.utf8_lower(cells.take(rows)), pa.array([*MISSING, *NOT_FINITE, None]))
     faulty = rows[~excused.to_numpy(zero_copy_only=False)]
-    return values, int(faulty[0]) if len(faulty) else None
+    return values, next((int(row) for row in faulty if not is_missing(cells[row].as_py())), None)
 
 
 @cache

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any, BinaryIO
 
 import edfio
+import numpy as np
 
 from precordia.core.arrays import Floats
 from precordia.core.errors import InputError
@@ -47,7 +48,7 @@ def open_edf(handle: BinaryIO, path: Source) -> Contents:
         notes.append(f"The header counts {stated:,} records, but the file holds {count:,}, and those were read.")
     places = {
         Column(
-            signal.label.strip() or f"signal {place + 1}", signal.physical_dimension, signal.sampling_frequency
+            _text(signal.label) or f"signal {place + 1}", _text(signal.physical_dimension), signal.sampling_frequency
         ): place
         for place, signal in enumerate(empty.signals)
         if signal.label != ONSETS
@@ -56,34 +57,42 @@ def open_edf(handle: BinaryIO, path: Source) -> Contents:
     def records(first: int, most: int) -> tuple[Any, list[float]]:
         handle.seek(len(header) + first * record_bytes)
         held = min(most, count - first)
-        part = _parsed(header, handle.read(held * record_bytes), held)
+        raw = handle.read(held * record_bytes)
         if onsets_in is None or not held:
-            return part, []
-        digital = part.signals[onsets_in].digital
-        texts = digital.view("u1").reshape(-1, digital.itemsize)[:, :sample_bytes].reshape(held, -1)
+            return _parsed(header, raw, held), []
+        rows = np.frombuffer(raw, np.uint8).reshape(held, record_bytes)
+        texts = rows[:, sum(samples[:onsets_in]) * sample_bytes :][:, : samples[onsets_in] * sample_bytes]
         onsets = [ONSET.match(text.tobytes()) for text in texts]
         if None in onsets:
-            raise _broken(path, f"record {first + onsets.index(None) + 1:,} does not say when it starts")
-        return part, [float(onset[0]) for onset in onsets if onset]
+            is_written = np.array([onset is not None for onset in onsets])
+            # A power loss leaves zero bytes, which may begin and end within a record.
+            spoilt = np.flatnonzero(~is_written & rows.any(axis=1))
+            if len(spoilt) > 2 or texts[spoilt].any() or not (first or is_written[0]):
+                raise _broken(path, f"record {first + onsets.index(None) + 1:,} does not say when it starts")
+            notes.append("Some records hold zero bytes, as after a power loss, and were left out.")
+            raw = rows[is_written].tobytes()
+        return _parsed(header, raw, len(raw) // record_bytes), [float(onset[0]) for onset in onsets if onset]
 
     first_s = sum(records(0, 1)[1])
 
     def read(wanted: Sequence[Column]) -> Blocks:
         """Signals of one rate, with NaN where a discontinuous file leaves time out."""
         per_record, step, lost = samples[places[wanted[0]]], max(1, BLOCK_BYTES // record_bytes), 0
-        for done in range(0, count, step):
-            part, onsets_s = records(done, step)
+        done = 0
+        for first in range(0, count, step):
+            part, onsets_s = records(first, step)
             signals, start = [_physical(part.signals[places[column]], notes) for column in wanted], 0
             for row, onset_s in enumerate(onsets_s):
                 gap = round(((onset_s - first_s) / duration_s - done - row) * per_record) - lost
                 if gap < -max(1, per_record // 10):
-                    raise _broken(path, f"record {done + row + 1:,} starts before the one before it ends")
+                    raise _broken(path, f"record {first + row + 1:,} starts before the one before it ends")
                 if gap > 0:
                     check_lost(lost := lost + gap, per_record / duration_s, path)
                     yield [signal[start : row * per_record] for signal in signals]
                     yield from gap_blocks(gap, len(wanted))
                     start = row * per_record
             yield [signal[start:] for signal in signals]
+            done += len(onsets_s)
         if lost:
             missing_s = lost * duration_s / per_record
             notes.append(f"The recording is discontinuous: the {missing_s:g} s between its parts are kept as gaps.")
@@ -99,6 +108,13 @@ def _header(handle: BinaryIO) -> bytes:
         raise ValueError(f"it claims {count} signals")
     header += handle.read(HEADER_BYTES * count).replace(b"\0", b" ")
     return re.sub(rb"[EB]DF Annotations", ONSETS.encode().ljust(15), re.sub(rb"(?<=\d),(?=\d)", b".", header))
+
+
+def _text(field: str) -> str:
+    """The standard allows only ASCII, and writers use Latin-1 or UTF-8."""
+    with suppress(UnicodeError):
+        field = field.encode("latin-1").decode()
+    return field.strip()
 
 
 def _parsed(header: bytes, records: bytes, count: int) -> Any:

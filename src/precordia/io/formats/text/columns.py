@@ -14,15 +14,16 @@ from typing import BinaryIO, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from precordia.core.arrays import Floats
+from precordia.core.arrays import Floats, Ints
 from precordia.core.errors import InputError
 from precordia.io import labels
 from precordia.io.cells import Spelling, cell_values, is_missing, is_value
-from precordia.io.contents import HEAD_SAMPLES, MAX_CHANNELS, Blocks, Column, Contents, unnamed
+from precordia.io.contents import HEAD_SAMPLES, MAX_CHANNELS, Blocks, Column, Contents, gap_blocks, unnamed
 from precordia.io.files import Source
 from precordia.io.formats.text.layout import Layout, column_spellings, find_layout, is_comment
 from precordia.io.formats.text.parsing import count_and_parse, parse_block, parse_cells, revised
 from precordia.io.formats.text.preamble import read_preamble
+from precordia.io.formats.text.spacing import MAX_SPARE_LINES, Spacing, filled_lines
 from precordia.io.numbers import NumberFormat
 from precordia.io.separators import split
 from precordia.io.time_columns import is_clock
@@ -31,8 +32,6 @@ from precordia.io.times import Calendar
 BLOCK_BYTES = 1 << 20
 ENDING_BYTES = 4096
 MAX_FOOTER_LINES = 20
-# More empty lines than this are missing samples: at the end of one column, or amid a table that has no clock.
-MAX_SPARE_LINES = 5
 PROBED_LINES = 60
 MAX_WORKERS, BLOCKS_A_WORKER = 4, 2
 SMALL_WHOLE = re.compile(r"-?\d{1,3}|\D*")
@@ -72,18 +71,16 @@ def open_columns(handle: BinaryIO, encoding: str, first_lines: Sequence[str], pa
     table.notes += preamble.notes
 
     def read(wanted: Sequence[Column]) -> Blocks:
-        table.is_clocked, table.empty_rows = any(is_clock(column, list(places)) for column in wanted), 0
-        return table.read([places[column] for column in wanted])
+        spacing = Spacing(layout.first_line + 1, width == 1, any(is_clock(column, list(places)) for column in wanted))
+        yield from table.read([places[column] for column in wanted], spacing)
+        table.notes += spacing.notes()
 
     return Contents(list(places), read, table.notes, preamble.start_time, preamble.title)
 
 
 @dataclass
 class _Table:
-    """`small` holds the cells seen of columns that began below 1,000, in which a later `1.200` may be 1200.
-
-    `empty_rows` counts the rows of empty cells since the last sample.
-    """
+    """`small` holds the cells seen of columns that began below 1,000, in which a later `1.200` may be 1200."""
 
     handle: BinaryIO
     encoding: str
@@ -92,11 +89,9 @@ class _Table:
     small: dict[int, list[str]]
     path: Source
     notes: list[str] = field(default_factory=list)
-    is_clocked: bool = False
-    empty_rows: int = 0
 
-    def read(self, places: Sequence[int]) -> Blocks:
-        line, separator, width = self.layout.first_line + 1, self.layout.separator, len(self.layout.names)
+    def read(self, places: Sequence[int], spacing: Spacing) -> Blocks:
+        line, separator, width = spacing.first_line, self.layout.separator, len(self.layout.names)
         parsed: list[Floats] = []
         # Until glibc has freed a large buffer, it returns each block's memory to the system and faults it in again.
         np.empty(16 * BLOCK_BYTES, np.uint8)
@@ -105,12 +100,18 @@ class _Table:
             if block:
                 spellings = self._spellings_at(places)
                 parsed = (ahead if assumed == spellings else parse_block(block, separator, width, spellings)) or []
-                if not parsed or self.empty_rows or self._shows_marks(places, parsed):
-                    parsed = self._parse(block, places, line)
-                yield parsed
+                lines: Ints | range = range(line, line + line_count)
+                if parsed and (len(parsed[0]) < line_count or np.isnan(parsed[0]).any()):
+                    is_filled = filled_lines(block, separator)
+                    lines = line + np.flatnonzero(is_filled)
+                    parsed = [values[is_filled] if len(values) == line_count else values for values in parsed]
+                if not parsed or len(parsed[0]) != len(lines) or self._shows_marks(places, parsed):
+                    parsed, lines = self._parse(block, places, line, spacing.remarks)
+                yield spacing.placed(parsed, lines)
                 line += line_count
-            if unfinished:
-                yield from self._last_row(unfinished, places, line, parsed)
+            if unfinished and (last := self._last_row(unfinished, places, line, parsed)):
+                yield spacing.placed(last, range(line, line + len(last[0])))
+        yield from gap_blocks(spacing.lost_at_end(line), len(places))
 
     def _shows_marks(self, places: Sequence[int], parsed: Sequence[Floats]) -> bool:
         pairs = zip(places, parsed, strict=True)
@@ -172,22 +173,25 @@ class _Table:
             return block[:start] + row + b"\n", b""
         return block[:start], row
 
-    def _last_row(self, row: bytes, places: Sequence[int], line: int, before: Sequence[Floats]) -> Blocks:
+    def _last_row(self, row: bytes, places: Sequence[int], line: int, before: Sequence[Floats]) -> list[Floats]:
         """A row with no line end is whole if it has every cell, and none has lost digits and so jumps."""
         block, separator, width = row + b"\n", self.layout.separator, len(self.layout.names)
         try:
-            last = parse_block(block, separator, width, self._spellings_at(places)) or self._parse(block, places, line)
+            last = parse_block(block, separator, width, self._spellings_at(places))
+            last = last or self._parse(block, places, line, [])[0]
         except InputError:
             last = []
         cells = split(row.decode(errors="replace"), separator)[max(self.spellings) :]
         if last and cells and cells[0] not in ("", "-") and not any(map(_jumps, before, last)):
-            yield last
-        else:
-            self.notes.append(f"The last row (line {line:,}) is cut off, and was left out.")
+            return last
+        self.notes.append(f"The last row (line {line:,}) is cut off, and was left out.")
+        return []
 
-    def _parse(self, block: bytes, places: Sequence[int], first_line: int) -> list[Floats]:
-        """Cell by cell, for a block that has something to skip or to explain."""
-        rows = self._rows(block, first_line)
+    def _parse(
+        self, block: bytes, places: Sequence[int], first_line: int, remarks: list[int]
+    ) -> tuple[list[Floats], Ints]:
+        """Cell by cell, for a block that has something to skip or to explain. With the number of each row's line."""
+        rows = self._rows(block, first_line, remarks)
         lines, parsed = list(rows), []
         for place in places:
             cells = [row[place] if place < len(row) else "" for row in rows.values()]
@@ -195,17 +199,18 @@ class _Table:
                 self.spellings[place] = NumberFormat.infer([*self.small.pop(place), *cells])
             spelling = self.spellings[place] = revised(self.spellings[place], cells)
             parsed.append(parse_cells(cells, spelling, lambda row: f"{self.path}, line {lines[row]:,}"))
-        return parsed
+        return parsed, np.array(lines, int)
 
-    def _rows(self, block: bytes, first_line: int) -> dict[int, list[str]]:
-        """The cells by line number, without comments, spacing, or the header said again."""
+    def _rows(self, block: bytes, first_line: int, remarks: list[int]) -> dict[int, list[str]]:
+        """The cells by line number, without empty lines. Comments and the header said again go to `remarks`."""
         names = self.layout.names
         rows: dict[int, list[str]] = {}
         for number, line in enumerate(block.decode(errors="replace").split("\n")[:-1], first_line):
             cells = split(TRAILING_COMMENT.sub("", line) if "#" in line else line, self.layout.separator)
-            is_header = any(cells) and cells == self.layout.last_names[: len(cells)]
-            self.empty_rows += len(names) > 1 and len(cells) > 1 and not any(cells)
-            if is_header or is_comment(line) or (len(names) > 1 and not any(cells)):
+            if not any(cells):
+                continue
+            if cells == self.layout.last_names[: len(cells)] or is_comment(line):
+                remarks.append(number)
                 continue
             if cells[0].endswith("="):
                 raise InputError(
@@ -218,9 +223,7 @@ class _Table:
                     f"it has {len(cells)} cells where the other rows have {len(names)}. Correct or delete that row.",
                     place=f"{self.path}, line {number:,}",
                 )
-            if self.empty_rows > MAX_SPARE_LINES and not self.is_clocked:
-                rows |= {empty: [] for empty in range(number - self.empty_rows, number)}
-            rows[number], self.empty_rows = cells, 0
+            rows[number] = cells
         return rows
 
 

@@ -8,13 +8,13 @@ from itertools import islice
 
 from precordia.core.errors import InputError
 from precordia.io import labels
-from precordia.io.cells import SPREADSHEET_ERRORS, Spelling, is_missing, is_value, spelling_of
+from precordia.io.cells import SPREADSHEET_ERROR, Spelling, is_missing, is_value, spelling_of
 from precordia.io.files import Source
 from precordia.io.header import UNIT, Header, find_header
 from precordia.io.separators import ONE_COLUMN, find_separator, split
 
-COMMENT = re.compile(rf"""[ "]*(?!{"|".join(map(re.escape, SPREADSHEET_ERRORS))})(#|%|//)""", re.IGNORECASE)
-NUMERIC_LINE = re.compile(rf"(?!{COMMENT.pattern}|#div/0!$)\D*\d", re.IGNORECASE)
+COMMENT = re.compile(rf'[ "]*(?!{SPREADSHEET_ERROR.pattern}(?![^\s",;|]))(#|%|//)')
+NUMERIC_LINE = re.compile(rf"(?!{COMMENT.pattern}|{SPREADSHEET_ERROR.pattern}$)\D*\d")
 MAX_LINES = 200
 PROBED_LINES = 20
 MAX_HEADER_LINES = 6

@@ -1,6 +1,5 @@
 """Text to arrays: whole blocks by Arrow, and cell by cell where a block has something to explain."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -52,8 +51,6 @@ def _cut_by_reader(block: bytes, is_quoted: bool, separator: str, width: int, fo
         table = csv.read_csv(pa.BufferReader(block), *_options(separator, width, (*formats.items(),), is_quoted))
     except pa.ArrowInvalid:
         return None
-    if width > 1 and table[0].null_count and re.search(rb"(?m)^[%s]+\r?$" % separator.encode(), block):
-        return None  # A row of empty cells may be no sample.
     return [column if pa.types.is_string(column.type) else to_floats(column) for column in table.columns]
 
 
