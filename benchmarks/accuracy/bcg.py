@@ -89,7 +89,8 @@ def changed_rate_ratios(signal: pc.Signal, heart_rate_bpm: float) -> dict[str, f
 
 def whole_beat_share(night: pc.bcg.NightAnalysis) -> float:
     """Of the time in bed."""
-    return night.beats["interval_ms"].sum() / 1000 / night.features["in_bed_s"]
+    windows = night.windows
+    return min(windows["usable_share"] @ (windows["end_s"] - windows["start_s"]) / night.features["in_bed_s"], 1.0)
 
 
 def main() -> None:
