@@ -10,6 +10,8 @@ from precordia.core.arrays import Bools, Floats
 
 # Whole numbers up to here are taken for grades or codes, whatever the column is called.
 HIGHEST_CODE = 10
+# Values run across a limit if this share of them lie near or past it, and none is over this ratio to the one before.
+CROSSING_SHARE, CROSSING_RATIO = 0.01, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Quantity:
         return bounds[0] / size, bounds[1] / size
 
     def unit_of(self, values: Floats, stated: str = "") -> str:
-        """The `stated` unit, else the one that the values fit. Empty for a flag, a code or a z-score."""
+        """The `stated` unit, else the one that the values as a whole fit. Empty for a flag, a code or a z-score."""
         if stated:
             return stated if self.size_of(stated) else ""
         given = values[np.isfinite(values) & (values != 0)]
@@ -51,10 +53,21 @@ class Quantity:
             or np.mean(given < 0) > 0.2
         ):
             return ""
+        least_share = 0.5
         for unit, size in self.units.items():
-            if self.is_typical(given * size).mean() > (0.5 if unit == self.standard_unit else 0.9):
+            is_usual = self.is_typical(given * size).mean() > least_share
+            # With no other unit to be in, the values past a limit are merely wrong.
+            if is_usual and not (size > min(self.units.values()) and self._runs_past_limit(given * size)):
                 return unit
+            least_share = 0.5 if is_usual else 0.9
         return ""
+
+    def _runs_past_limit(self, values: Floats) -> bool:
+        """As children's ages in months pass 122 without a break. Slips of the finger lie apart from the true values."""
+        upper, limit = np.sort(values)[len(values) // 2 :], self.possible[1]
+        n_possible = np.count_nonzero(upper <= limit)
+        is_common = (values > limit / CROSSING_RATIO).mean() >= CROSSING_SHARE and len(upper) - n_possible > 1
+        return bool(is_common and (upper[1:] <= CROSSING_RATIO * upper[:-1])[:n_possible].all())
 
     def hides_unit(self, values: Floats) -> bool:
         """As weights near 125 do: those of light adults in pounds, or of a bariatric clinic in kilograms."""
