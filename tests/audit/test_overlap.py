@@ -105,3 +105,30 @@ def test_keys_are_those_that_saved_sketches_hold():
     rows = pd.DataFrame({"patient": range(10), "age": np.arange(40, 50), "ill": [0, 1] * 5})
     assert int(patient_keys(prepared(rows).observed, *[np.arange(10)] * 2, {"age": 1.0})[0]) == 18326005833920850204
     assert unpack(fingerprint(np.sin(np.arange(600.0) ** 2)))[0].min() == -2140850254
+
+
+def test_training_patients_are_found_at_another_visit():
+    rng = np.random.default_rng(0)
+    old, new = table(rng), table(rng)
+    model = pc.run_study(old, "ill", model="linear", repeats=1, jobs=1).model
+    for years in (0, 1, 6):
+        result = pc.validate(model, new.assign(**old[["patient", "sex"]], age=old["age"] + years), jobs=1)
+        (finding,) = overlaps(result)
+        assert finding.evidence.share.low > 0.3
+        assert (result.verdicts["ill"].tone, finding.evidence.score_on_strangers) == ("poor", None)
+    unchecked = pc.validate(model, new, jobs=1).verdicts["ill"].sentences[-1]
+    assert unchecked.index("or all if their ids changed") < unchecked.index("trained it with these very data")
+
+
+@pytest.mark.parametrize("order", ["patient", "age", "sex age", "alternating"])
+def test_two_clinics_that_count_from_one_share_nobody(order):
+    def clinic(seed):
+        rows = table(np.random.default_rng(seed), 400)
+        rows = rows.assign(sex=["F", "M"] * 200) if order == "alternating" else rows.sort_values(order.split())
+        return prepared(rows.assign(patient=range(1, 401)))
+
+    sketch, everyone = training_sketch(clinic(0)), np.arange(400)
+    assert sketch.lasting.chance > 0.7
+    for seed in range(1, 4):
+        overlap = sketch.returning(clinic(seed).cohort, everyone, everyone)
+        assert not overlap or overlap.p_value > 0.005

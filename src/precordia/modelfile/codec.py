@@ -73,7 +73,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "reweighted": (Reweighted, "parts combiner"),
     "schema": (Schema, "columns demographics layout"),
     "scorer": (Scorer, "estimator fill means task handles_missing"),
-    "sketch": (Sketch, "filters"),
+    "sketch": (Sketch, "filters lasting"),
     "bloom-filter": (BloomFilter, "steps bits coincidence"),
     "stage": (Stage, "name inputs cost"),
     "stopping-rule": (StoppingRule, "confidence max_missed"),

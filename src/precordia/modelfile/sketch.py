@@ -2,7 +2,8 @@
 
 It is one or two Bloom filters with one hash each, so full that half of all strangers pass them. Every training patient
 does. A patient has one key in a filter however many visits and recordings they have, so a match at most doubles the
-odds that they took part. Keys are part of the file format.
+odds that they took part. A further filter, of what lasts between visits, makes that under three times. Keys are part
+of the file format.
 """
 
 import hashlib
@@ -13,6 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from precordia.clinical.cohort import Cohort
+from precordia.clinical.names import columns_with_role
+from precordia.clinical.patients import id_key
 from precordia.core.arrays import Bools, Floats, Ints
 from precordia.core.privacy import MIN_PATIENTS
 from precordia.dsp.fingerprints import unpack
@@ -28,6 +32,14 @@ LEAST_COINCIDENCE = 0.01
 FINER_DIGITS = 3
 # The share of the false alarms that is spent on each filter alone.
 ALONE_SHARE = 0.1
+LASTING_FILL = 0.5**0.5
+# The steps of age by which patients may have grown older since training.
+AGED_STEPS = (0.0, 0.5, 1.0)
+# Whose age and sex an id is also tried with, in order of id. Even, since a matched design may alternate them.
+NEIGHBOURS = (-6, -4, -2, 2, 4, 6)
+# Two clinics that number their patients by one scheme can agree on a few more than chance would make them.
+LEAST_RETURNING = 0.15
+MOST_TRIED = 10_000
 
 # The inputs of a key, each with the step to which it is rounded.
 Steps = Mapping[str, float]
@@ -35,13 +47,17 @@ Steps = Mapping[str, float]
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """The share of a cohort's patients who trained the model, with its 95% interval, and the visits of strangers."""
+    """The share of a cohort's patients who trained the model, with its 95% interval, and the visits of strangers.
+
+    One that `is_by_id` misses those whose age has moved to another step, and so clears nobody.
+    """
 
     share: float
     low: float
     high: float
     p_value: float
     new_visits: Ints
+    is_by_id: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +97,13 @@ class BloomFilter:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """Two `filters` have their keys from different inputs, so that no edit to one input hides a patient."""
+    """Two `filters` have their keys from different inputs, so that no edit to one input hides a patient.
+
+    `lasting` is keyed on a patient's id, sex and rough age together, where the table has ids and one of the others.
+    """
 
     filters: tuple[BloomFilter, ...]
+    lasting: BloomFilter | None = None
 
     @classmethod
     def of(cls, observed: Observations, visits: Ints, groups: Ints) -> "Sketch":
@@ -94,7 +114,35 @@ class Sketch:
             second, twin_share = _identifying({n: columns[n] for n in columns.keys() - keyed[0].keys()}, one_each)
             keyed += [second] * (twin_share <= MOST_TWINS_IN_SECOND)
         fill = 0.5 ** (1 / len(keyed))
-        return cls(tuple(BloomFilter.of(steps, patient_keys(observed, visits, groups, steps), fill) for steps in keyed))
+        filters = tuple(BloomFilter.of(steps, patient_keys(observed, visits, groups, steps), fill) for steps in keyed)
+        ids, ages, sexes = _lasting(observed.data.cohort, one_each)
+        if not observed.data.cohort.layout.patient or (np.isnan(ages).all() and len(set(sexes)) == 1):
+            return cls(filters)
+        spread = np.nanstd(ages) if np.isfinite(ages).sum() >= MIN_PATIENTS else 0
+        step = 2.0 ** round(math.log2(spread or 1))
+        return cls(filters, BloomFilter.of({"age": step}, _lasting_keys(ids, ages / step, sexes), LASTING_FILL))
+
+    def returning(self, cohort: Cohort, visits: Ints, groups: Ints) -> Overlap | None:
+        """Training patients at another visit: ids that match more often with their own age and sex than with others'.
+
+        So ids that are merely the same, as where two clinics both count from 1, show nothing.
+        """
+        if not self.lasting:
+            return None
+        one_each = visits[np.unique(groups[visits], return_index=True)[1]]
+        ids, ages, sexes = _lasting(cohort, one_each[:: 1 + len(one_each) // MOST_TRIED])
+        whose, overlaps = [np.roll(np.arange(len(ids)), shift) for shift in (0, *NEIGHBOURS)], []
+        for aged in AGED_STEPS:
+            steps = ages / self.lasting.steps["age"] - aged
+            matches = np.array([self.lasting.matches(_lasting_keys(ids, steps[row], sexes[row])) for row in whose])
+            # For a stranger, the rows of `matches` are exchangeable.
+            error = np.sqrt(matches.var(axis=0, ddof=1).mean() * (1 + 1 / len(NEIGHBOURS)) / len(ids))
+            excess, room = matches[0].mean() - matches[1:].mean(), 1 - matches[1:].mean()
+            if error and excess > LEAST_RETURNING * room:
+                share, low, high = ((excess + Z_95 * error * np.array([0, -1, 1])) / room).clip(0, 1).tolist()
+                p_value = float(scipy.special.ndtr(-excess / error)) * len(AGED_STEPS)
+                overlaps.append(Overlap(share, low, high, min(p_value, 1.0), visits[:0], is_by_id=True))
+        return min(overlaps, key=lambda overlap: overlap.p_value, default=None)
 
     def overlap(self, observed: Observations, visits: Ints, groups: Ints, weights: Floats | None = None) -> Overlap:
         """By all the filters together, or by one alone if that shows it more clearly.
@@ -180,6 +228,24 @@ def patient_keys(observed: Observations, visits: Ints, groups: Ints, steps: Step
     np.minimum.at(least, group[is_plain], keys[is_plain])
     np.minimum.at(least, recorded, _hashed(b"%d" % shape for _, shape in shapes))
     return least
+
+
+def _lasting(cohort: Cohort, visits: Ints) -> tuple[list[str], Floats, np.ndarray]:
+    """The ids of these visits in order, with their ages and sexes."""
+    ids, table = np.array([*map(id_key, cohort.visits.patients[visits])]), cohort.visit_table
+    rows = table.iloc[visits[np.argsort(ids)]]
+    age = next((name for name in columns_with_role(table, "age") if table[name].dtype.kind == "f"), None)
+    sex = next(iter(columns_with_role(table, "sex")), None)
+    return (
+        np.sort(ids).tolist(),
+        rows[age].to_numpy() if age else np.full(len(ids), np.nan),
+        rows[sex].to_numpy(str) if sex else np.full(len(ids), ""),
+    )
+
+
+def _lasting_keys(ids: Iterable[str], age_steps: Floats, sexes: np.ndarray) -> np.ndarray:
+    keys = zip(ids, _rounded(age_steps, 1.0).tolist(), sexes.tolist(), strict=True)
+    return _hashed(f"{patient}|{age}|{sex}".encode() for patient, age, sex in keys)
 
 
 def _hashed(texts: Iterable[bytes]) -> np.ndarray:

@@ -63,7 +63,11 @@ def overlap_with(model: Model, sample: Sample, results: Collection[TargetResult]
         apparent, honest = _apparent_and_honest(model, result)
         # For a model that memorises, from 2 for the best fitted to just over 0 for the worst.
         weights[scored] += np.clip((apparent - honest) / MEMORISING_OPTIMISM, 0, 1) * (1 - 1.99 * rank) / len(results)
-    return model.sketch.overlap(sample.observed, visits, sample.labels[0].groups, weights[visits])
+    alike = model.sketch.overlap(sample.observed, visits, sample.labels[0].groups, weights[visits])
+    by_id = model.sketch.returning(sample.cohort, visits, sample.labels[0].groups)
+    if by_id and by_id.p_value <= FALSE_ALARM and (alike.p_value > FALSE_ALARM or by_id.low > alike.high):
+        return by_id
+    return alike
 
 
 def overlap_finding(overlap: Overlap, held: HeldOut) -> Finding:
@@ -77,6 +81,11 @@ def overlap_finding(overlap: Overlap, held: HeldOut) -> Finding:
         if score
         else "Too few are surely new to be scored alone."
     )
+    if overlap.is_by_id:
+        message = (
+            f"By their ids, sex and age, at least {percent(share.low)} of these patients trained the "
+            "model, at another visit or with other values. Remove them by their ids, and validate again."
+        )
     evidence = OverlapEvidence(share, overlap.p_value, held.task.headline, n_strangers, score)
     return Finding("training-overlap", message, held.labels.target.text, evidence=evidence)
 
@@ -102,11 +111,13 @@ def unseen_overlap(model: Model, overlap: Overlap | None, result: TargetResult) 
     is_decisive = inflation >= max(min(score.value - good, score.low - chance, *gains), LEAST_INFLATION)
     effect = f"up to {number(inflation)}" if inflation >= LEAST_INFLATION else "under 0.01"
     share = percent(max(known, 0.01))
+    is_keyed = model.sketch and model.sketch.lasting
+    how_many = "some of these patients, or all if their ids changed," if is_keyed else "some or all of these patients"
     gaps = {
-        f"whether up to {share} of these patients trained the model, which would add {effect} to its {name}": (
+        f"whether {how_many} trained the model at another visit or with edited data": "",
+        f"whether, besides, up to {share} trained it with these very data, which would add {effect} to its {name}": (
             "a few training patients among these could account for that" if is_decisive else ""
         ),
-        "whether any trained it at another visit or with edited data": "",
     }
     return gaps | ({"whether any are those on whom it was recalibrated": ""} if model.model_card.validations else {})
 
