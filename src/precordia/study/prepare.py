@@ -102,7 +102,7 @@ def prepare(cohort: Cohort, settings: Settings, runner: Runner, with_devices: bo
     schema = Schema.fit(cohort, columns.inputs)
     encoded = schema.transform(cohort)
 
-    groups, findings = group_visits(data, columns.inputs)
+    groups, findings = group_visits(data, columns.inputs, targets[0], settings.split or "")
     stated = in_learning_order(stated, cohort, encoded.design, groups)
     user_folds = split and UserFolds.of(split, table, cohort, stated[0].groups, settings.seed)
     training = cohort

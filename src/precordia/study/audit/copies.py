@@ -10,18 +10,21 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from precordia.clinical.names import DEMOGRAPHIC_ROLES, role_of
-from precordia.clinical.patients import numbered
+from precordia.clinical.cohort import Cohort
+from precordia.clinical.names import DEMOGRAPHIC_ROLES, columns_with_role, role_of
+from precordia.clinical.patients import id_key, numbered
 from precordia.clinical.summaries import why_not_an_input
 from precordia.core.arrays import Floats, Ints, count_distinct
 from precordia.core.errors import Remedy
 from precordia.core.finding import Finding
 from precordia.core.records import Record
+from precordia.core.target import Target
 from precordia.core.wording import joined
 from precordia.evaluation.audit.filtered import filtered_copies
 from precordia.evaluation.audit.lookalikes import clumps, same_traits
 from precordia.evaluation.audit.recordings import find_copies
 from precordia.evaluation.audit.rows import repeated_rows
+from precordia.evaluation.audit.runs import Runs, people_in_runs
 from precordia.modalities.registry import modality_of
 from precordia.modalities.visit_data import VisitData
 
@@ -37,8 +40,21 @@ class CopySets(Record):
     sets: Sequence[Sequence[str]]
 
 
-def group_visits(data: VisitData, inputs: Sequence[str]) -> tuple[Ints, list[Finding]]:
-    """A number for each visit, shared by those that must share a fold, and the findings that say why."""
+@dataclass(frozen=True)
+class PeopleEvidence(Record):
+    """Unless `are_told_apart`, some of these `people` are several."""
+
+    people: int
+    are_told_apart: bool
+
+
+def group_visits(
+    data: VisitData, inputs: Sequence[str], target: Target, split: str = "", predicted: Floats | None = None
+) -> tuple[Ints, list[Finding]]:
+    """A number for each visit, shared by those that must share a fold, and the findings that say why.
+
+    `split` names the user's own folds. `predicted` are the user's predictions, by which the rows may be sorted.
+    """
     visits, findings = data.cohort.visits, []
     links: list[Pair] = []
     for numbers in (numbered(visits.patients.tolist()), visits.person, *visits.links):
@@ -63,14 +79,20 @@ def group_visits(data: VisitData, inputs: Sequence[str]) -> tuple[Ints, list[Fin
     # Keeping two strangers in one fold costs nothing, so rows that only may be copies share one too.
     links += pairs + doubtful
     groups = _groups(links, data.n_visits)
-    whole = _groups(links + _unnamed_people(data.cohort.visit_table, inputs, person, groups), data.n_visits)
+    links += _unnamed_people(data.cohort.visit_table, inputs, person, groups)
+    distinct = np.unique(groups)
+    if runs := _runs(data.cohort, distinct, target, split, predicted):
+        links += zip(distinct[np.unique(runs.of_row, return_index=True)[1][runs.of_row]], distinct, strict=True)
+    whole = _groups(links, data.n_visits)
     if (n_people := count_distinct(whole)) < NOTABLY_FEWER * count_distinct(groups):
+        evidence = PeopleEvidence(n_people, not runs or runs.are_named)
+        count = "seem to be about" if evidence.are_told_apart else "may be as few as"
         message = (
-            f"Many rows are too much alike to be different patients: there seem to be about {n_people} people. "
-            "Each one's rows were kept in one fold, so that the model is not scored on recognising them."
+            f"Many rows are too much alike to be different patients: there {count} {n_people} people, "
+            "so each one's rows were kept in one fold."
         )
         remedy = Remedy("Name the column that says whose each row is", "patient")
-        findings.append(Finding("duplicate-row", message, is_closed=True, remedy=remedy))
+        findings.append(Finding("duplicate-row", message, evidence=evidence, is_closed=True, remedy=remedy))
     return whole, findings
 
 
@@ -140,6 +162,20 @@ def _unnamed_people(table: pd.DataFrame, inputs: Sequence[str], person: Ints, gr
     matched = named[same_traits(numbers[lasting].to_numpy(float)[named])]
     clumped = distinct[clumps(numbers[measured].to_numpy(float)[distinct])]
     return [(first, second) for first, second in np.vstack([matched, clumped]).tolist()]
+
+
+def _runs(cohort: Cohort, visits: Ints, target: Target, split: str, predicted: Floats | None) -> Runs | None:
+    table = cohort.visit_table.iloc[visits]
+    ages, sexes = (columns_with_role(table, role)[:1] for role in ("age", "sex"))
+    lasting = [
+        name for name in dict.fromkeys([*cohort.columns_named(target.columns[:1]), *ages, *sexes]) if name in table
+    ]
+    keys = [table[name].to_numpy() for name in ages if table[name].dtype.kind == "f"]
+    if cohort.layout.patient:
+        keys.append(np.array([*map(id_key, cohort.visits.patients[visits])]))
+    if predicted is not None:
+        table = table.assign(**{"": predicted[visits]})
+    return people_in_runs(table, lasting, keys, split if split in cohort.visit_table else "")
 
 
 def _groups(pairs: Sequence[Pair], n_visits: int) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
-from precordia.clinical.patients import MIN_BARE_PEOPLE, MIN_CLOSE_PEOPLE, parts_of_names
+from precordia.clinical.patients import MIN_BARE_PEOPLE, MIN_CLOSE_PEOPLE, id_key, parts_of_names
 from precordia.clinical.units import name_key
 from precordia.core.arrays import Ints, count_distinct
 from precordia.core.finding import Finding
@@ -14,11 +14,14 @@ from precordia.core.records import Record
 from precordia.core.splits import NO_SIDE
 from precordia.core.target import UNLABELLED, Labels
 from precordia.core.wording import joined, number
+from precordia.datasets.prediction_tables import SEARCHED_ROWS
+from precordia.evaluation.audit.runs import people_in_runs
 from precordia.evaluation.audit.sampling import tested_visits
 from precordia.evaluation.audit.shortcuts import MOST_PATIENTS, predictive_facts
 from precordia.evaluation.task import task_of
 from precordia.study.audit.acquisition import acquisition_facts
 from precordia.study.audit.suspicions import FALSE_ALARM, FEW_EVENTS
+from precordia.study.audit.unchecked import MOST_MISSING_SHARE
 from precordia.study.outside.predictions import Outside
 from precordia.study.sample import Sample
 from precordia.study.user_split import UserSplit, audit_split
@@ -34,13 +37,12 @@ NO_CALIBRATION = "calibration, as the predictions are no probabilities"
 DOUBTS = dict.fromkeys((NO_PATIENTS, ROW_NUMBERS, NO_SPLIT, TWO_SIDES), NOT_NEW) | {
     MANY_MISSING: "only in the patients for whom it gave a prediction"
 }
-MOST_MISSING_SHARE = 0.2
 PERFECT_R2 = 0.99
 # Rows are one person's if the truth varies this little among them, against its variance among all rows.
 MOST_VARIANCE_SHARE = 0.2
 TOO_EVEN = 0.01
 MOST_COMPARED = 10_000
-LAST_PART = r"[-_ /\\]+[^-_ /\\]*$"
+LAST_PART = r"[-_ /\\]+[^-_ /\\]*$|(?<=\d)[A-Za-z]+\d*$"
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,21 @@ def hidden_people(outside: Outside) -> tuple[Ints, str] | None:
                 if grouping := _groupings(name, column.iloc[row_of_visit[first]]).get(source):
                     return grouping[0][person], source
     return None
+
+
+def people_of_long_file(outside: Outside) -> tuple[Ints, str] | None:
+    """As `hidden_people`, by runs of ids. `group_visits` sees only a sample of such a file, and no neighbours."""
+    cohort, truth = outside.table.cohort, outside.stated.target.column
+    if len(cohort.lines) <= SEARCHED_ROWS or not cohort.layout.patient or truth not in cohort.clean.values:
+        return None
+    _, rows, person = np.unique(cohort.visits.person[cohort.visits.of_row], return_index=True, return_inverse=True)
+    for tried in (rows[:MOST_COMPARED], rows):
+        ids = np.array([*map(id_key, cohort.visits.patients[cohort.visits.of_row[tried]])])
+        runs = people_in_runs(pd.DataFrame({truth: cohort.clean.values[truth][tried]}), [truth], [ids], "")
+        if not (runs and runs.are_named):
+            return None
+    assert runs
+    return runs.of_row[person[np.unique(cohort.visits.of_row, return_index=True)[1]]], "their ids"
 
 
 def _groupings(name: str, column: pd.Series) -> dict[str, tuple[Ints, int]]:
@@ -215,6 +232,7 @@ def unchecked(outside: Outside, sample: Sample, was_searched: bool) -> dict[str,
         NO_CALIBRATION: not outside.are_probabilities,
         "whether these patients were also trained on, as the file shows no split": not (split or has_repeats),
         "shared recordings, as none were named": not (cohort.recordings or sample.cohort.recordings),
+        "whether one person is in the file under several ids, with different data": was_searched,
         "copies and people under two ids, as the file is too long to search": not was_searched,
         "whether an input leaks the outcome, and whether anything was chosen or tuned on these patients": True,
     }

@@ -88,7 +88,7 @@ def score_tables(
     digest, n_patients, remarks = hashlib.sha256(), 0, {}
     for table in tables:
         outside = Outside.of(table, positive, seed)
-        if hidden := audit.hidden_people(outside):
+        if hidden := audit.hidden_people(outside) or audit.people_of_long_file(outside):
             outside = outside.of_people(*hidden)
         outside, results[table.name], sample = _scored(outside, runner)
         remarks[table.name] = audit.without_truth(outside)
@@ -125,11 +125,15 @@ def _scored(outside: Outside, runner: Runner) -> tuple[Outside, TargetResult, Sa
     cohort, visits = (whole, np.arange(len(whole.visits))) if is_short else _sampled(outside)
     data = VisitData.gather(cohort, recipes_of([default_view(cohort.kinds)]), runner)
     described = [name for name in outside.table.details.columns if name in data.cohort.clean.values]
-    groups, copies = group_visits(data, described if is_short else [])
+    split, predicted = outside.table.split or "", outside.held.predicted[0, visits, -1]
+    groups, copies = group_visits(data, described if is_short else [], outside.stated.target, split, predicted)
     joining = [
         finding.columns[0] for finding in whole.findings if finding.evidence["people"] <= whole.visits.person.max()
     ]
-    if is_short and (copies or joining):
+    are_told_apart = all(copy.evidence.get("are_told_apart", True) for copy in copies)
+    if is_short and not are_told_apart:
+        outside = outside.in_groups(groups)
+    elif is_short and (copies or joining):
         outside = outside.of_people(np.unique(groups, return_inverse=True)[1], listing(joining) or "their contents")
         cohort = outside.table.cohort
         data = replace(data, cohort=replace(data.cohort, visits=cohort.visits))
@@ -173,9 +177,10 @@ def _scored(outside: Outside, runner: Runner) -> tuple[Outside, TargetResult, Sa
             "flow": flow(outside.stated, refusals, held.labels),
         }
         result = replace(result, details=replace(result.details, **counts))
+    treated = "They count as one patient." if are_told_apart else "Each run of like rows was resampled whole."
     findings = [
         *audit.divided_patients(outside, groups if is_short else whole.visits.person),
-        *(replace(copy, message=f"{copy.message.rpartition(', ')[0]}. They count as one patient.") for copy in copies),
+        *(replace(copy, message=f"{copy.message.rpartition(', ')[0]}. {treated}") for copy in copies),
         *audit.rows_as_patients(outside),
         *audit.too_good(replace(outside, held=result.held_out)),
         *audit.training_rows(outside),
