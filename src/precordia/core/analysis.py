@@ -251,7 +251,8 @@ class WaveformAnalysis(Analysis):
         if self.reference is None:
             return super().summary_lines()
         notes = [f"  Note: {note}" for note in self.reference.notes]
-        figures = [f"  {line}" for line in _aligned(self.reference.figures, {}, width=32)]
+        why = dict.fromkeys(self.reference.figures, "see the note") if notes else {}
+        figures = [f"  {line}" for line in _aligned(self.reference.figures, why, width=32)]
         return [*super().summary_lines(), f"Against {len(self.reference.pairs)} R peaks of the ECG:", *notes, *figures]
 
     def to_dict(self) -> dict[str, Any]:
