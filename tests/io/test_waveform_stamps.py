@@ -9,6 +9,7 @@ from precordia.core.errors import ChoiceNeededError, InputError
 from precordia.io.contents import BLOCK_SAMPLES
 from precordia.io.timeline import Survey, evenly_sampled
 from precordia.io.waveform import read_signal
+from precordia.ppg import analyze, simulate
 
 
 def wave(time_s):
@@ -233,3 +234,66 @@ def test_a_polled_sensors_samples_go_to_their_stamps_however_long_the_file(tmp_p
     signal = read_signal(tmp_path / "clip.csv", "ppg")
     error = signal.values - wave(stamps_s[0] + np.arange(len(signal.values)) / signal.rate_hz)
     assert error.std() < 0.01  # Left on an even clock, it is 0.03.
+
+
+PULSE = simulate(120, 50).values.round(4)
+
+
+def logged(folder, sizes, delay_s, lost_share, interval_s=1e-4, values=PULSE):
+    """Packets at 50 Hz, stamped as they arrive, which is late and on the radio's next turn. Also which samples came."""
+    rng = np.random.default_rng(0)
+    packets = np.repeat(np.arange(len(values)), np.resize(sizes, len(values)))[: len(values)]
+    sent_s = np.bincount(packets).cumsum() / 50
+    arrivals_s = np.ceil((sent_s + rng.exponential(delay_s, len(sent_s))) / interval_s) * interval_s
+    kept = np.r_[[True] * 9, rng.random(len(sent_s) - 18) >= lost_share, [True] * 9][packets]
+    rows = np.c_[np.maximum.accumulate(arrivals_s)[packets], values][kept]
+    np.savetxt(folder / "ble.csv", rows, "%.4f", ",", header="time_s,ppg", comments="")
+    return folder / "ble.csv", kept
+
+
+@pytest.mark.parametrize("lost_share", [0, 0.01, 0.08])
+@pytest.mark.parametrize(
+    ("packet", "delay_s", "interval_s"), [(5, 0.01, 1e-4), (10, 0.04, 1e-4), (5, 0.002, 0.045), (3, 0.001, 0.05)]
+)
+def test_lost_packets_are_found_among_jittered_arrivals(tmp_path, packet, delay_s, interval_s, lost_share):
+    path, kept = logged(tmp_path, packet, delay_s, lost_share, interval_s)
+    signal = read_signal(path, "ppg")
+    assert signal.rate_hz == pytest.approx(50, rel=2e-4)
+    present = ~np.isnan(signal.values)
+    assert np.array_equal(signal.values[present], PULSE[present])
+    assert present.sum() > 0.99 * kept.sum()
+
+
+def test_a_spoilt_line_does_not_hide_the_packets(tmp_path):
+    path, kept = logged(tmp_path, 5, 0.02, 0.05)
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join([*lines[:3003], *lines[3004:], ""]))
+    signal = read_signal(path, "ppg")
+    assert np.isnan(signal.values).sum() == pytest.approx((~kept).sum(), rel=0.05)
+    assert len(signal.values) == pytest.approx(len(PULSE), abs=1)
+
+
+@pytest.mark.parametrize(("sizes", "delay_s"), [(5, 0.12), ([4, 7, 5, 8, 6, 6, 5], 0.03)])
+def test_losses_that_cannot_be_placed_are_gaps_and_never_rhythm(tmp_path, sizes, delay_s):
+    clean = simulate(120, 50, noise=0.001).values.round(4)
+    whole = analyze(read_signal(logged(tmp_path, sizes, delay_s, 0, values=clean)[0], "ppg")).features
+    signal = read_signal(logged(tmp_path, sizes, delay_s, 0.01, values=clean)[0], "ppg")
+    assert any("cannot be placed" in note for note in signal.notes)
+    assert signal.duration_s == pytest.approx(120, abs=0.5)
+    assert analyze(signal).features["rmssd_ms"] == pytest.approx(whole["rmssd_ms"], rel=0.15)
+    with pytest.raises(InputError, match="lost throughout"):
+        read_signal(logged(tmp_path, sizes, delay_s, 0.15)[0], "ppg")
+
+
+def test_the_ticks_of_a_receiver_are_not_taken_for_lost_packets(tmp_path):
+    noise = np.random.default_rng(0).normal(size=6000).round(4)
+    signal = read_signal(logged(tmp_path, 1, 0.004, 0, 1 / 64, noise)[0], "ppg")
+    assert np.array_equal(signal.values, noise)
+
+
+@pytest.mark.parametrize("slower_hz", [50, 25])
+def test_a_rate_that_falls_to_a_fraction_is_no_loss(slower_hz):
+    time_s = np.r_[np.arange(4000) / 100, 40 + np.arange(20 * slower_hz) / slower_hz]
+    rate_hz, values, notes = rebuilt(time_s, wave(time_s))
+    assert np.abs(values - wave(np.arange(len(values)) / rate_hz))[:-10].max() < 0.05
+    assert not any("lost" in note for note in notes)

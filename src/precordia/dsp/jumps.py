@@ -8,6 +8,7 @@ from precordia.core.arrays import Floats, Ints
 SIDE, LEAST_WINDOWS, MOST_WINDOWS = 4, 50, 3000
 # Student's t with so few degrees of freedom judges a window by its shape, so that a jolt is no jump.
 FREEDOM, REWEIGHTINGS = 3, 6
+MOST_PLACES = 200_000
 
 
 def cut_log_odds(values: Floats, places: Ints, count: int) -> Floats:
@@ -18,6 +19,10 @@ def cut_log_odds(values: Floats, places: Ints, count: int) -> Floats:
     """
     whole = np.arange(-SIDE, SIDE)
     log_odds = np.zeros(len(places))
+    if len(places) > MOST_PLACES:
+        return np.concatenate([cut_log_odds(values, half, count) for half in np.array_split(places, 2)])
+    if not len(places):
+        return log_odds
     usual = np.unique(np.linspace(SIDE, len(values) - SIDE - count, MOST_WINDOWS).astype(int))
     steps, is_known = _steps(values, places, whole)
     for sign, offsets in ((-1, whole), (1, whole + count * (whole >= 0))):

@@ -61,16 +61,19 @@ class Sampler:
         clock, arrays, timeline = self._tried(channels, clocks[0] if clocks else None, expected_hz, most)
         if not len(arrays[0]):
             raise InputError(f"it holds no samples of '{channels[0].name}'.", place=self.path)
+        is_uneven = False
+        if timeline and (timeline.is_sampled_unevenly(arrays) or timeline.may_hide_losses):
+            if len(timeline.stamps_s) < len(arrays[0]):
+                timeline = self._gathered(channels, clock, most, keeps_stamps=True)[1] or timeline
+            if not (is_uneven := timeline.is_sampled_unevenly(arrays)):
+                timeline = timeline.with_lost_packets(arrays[0], self.path)
         notes = list(dict.fromkeys(self.contents.notes))
         rate_hz = self._rate_hz(declared_hz, stated_hz, clock, timeline, notes)
         if not (clock and timeline):
             return Samples(dict(zip(channels, arrays, strict=True)), rate_hz, None, self.contents.start_time, notes)
         repairs: list[str] = []
         if _agree(rate_hz, timeline.rate_hz):
-            if len(timeline.stamps_s) < len(arrays[0]) and timeline.is_sampled_unevenly(arrays):
-                timeline = self._gathered(channels, clock, most, keeps_stamps=True)[1] or timeline
-            if timeline.is_sampled_unevenly(arrays):
-                timeline = timeline.as_sampled()
+            timeline = timeline.as_sampled() if is_uneven else timeline
             for place in range(len(arrays)):
                 arrays[place], repairs = evenly_sampled(arrays[place], timeline, rate_hz)
         # A sensor's own clock often counts from its start, and a phone's beside it gives the date.

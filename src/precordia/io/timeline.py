@@ -6,26 +6,30 @@ the wave itself shows that it was sampled unevenly.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from precordia.core.arrays import Floats, Ints
 from precordia.core.errors import InputError
-from precordia.dsp.gaps import mask_of
+from precordia.dsp.gaps import mask_of, runs
 from precordia.dsp.stamps import follows_stamps
 from precordia.io.contents import BLOCK_SAMPLES, check_lost
 from precordia.io.files import Source
+from precordia.io.packets import WITNESSES, lost_packets, unplaced_losses
 from precordia.io.times import clock_turns_s
 
-# Stamps on either side of a late one that show whether the delay lasted (a loss) or was caught up (jitter).
-WITNESSES = 8
 MARGIN_ROWS = 8192
 KNOT_SPACING_S = 0.5
 MIN_KNOT_STAMPS = 8
 RUSH_SHARE = 0.4
 EVEN_STEPS = 0.01
 MAX_STEP_BACK_S = 0.5
+# So many long steps in a row are a lower rate, and not losses.
+SLOWER_STEPS = 32
+LEAST_PLACED_SHARE = 0.5
+# With this much jitter, knots are averaged with so many to either side, or it would go into the beat intervals.
+SMOOTHED_JITTER_S, SMOOTHED_KNOTS = 0.04, 20
 # Uneven sampling is looked for in so many first rows, with this many samples of jitter. A longer step is a gap.
 KEPT_STAMPS, LEAST_UNEVEN_JITTER, UNEVEN_GAP_S = 4_000_000, 0.15, 0.12
 
@@ -43,6 +47,50 @@ class Timeline:
     start_s: float
     stamps_s: Floats
     is_uneven: bool = False
+    doubted_rows: Ints = field(default_factory=lambda: np.empty((0, 2), int))
+
+    @property
+    def may_hide_losses(self) -> bool:
+        """Whether the stamps jitter, and either slip at once or show losses that may be the jitter's."""
+        jitter, drift = self.jitter_s * self.rate_hz, self.drift(self.rate_hz)
+        if jitter < LEAST_UNEVEN_JITTER or not len(self.stamps_s):
+            return False
+        return bool((np.abs(drift[2:] - drift[:-2]) > 0.5).any() or (jitter > 0.5 and len(self.lost_before)))
+
+    def with_lost_packets(self, values: Floats, path: Source) -> "Timeline":
+        """With the losses that the jitter hid from the survey."""
+        rows, times_s = _stamped_rows(self.stamps_s)
+        if not (losses := lost_packets(rows, times_s, values, self.rate_hz, self.lost_before)):
+            return self._without_unplaced(rows, times_s, values, path)
+        slots, times_s = losses.slots[::MIN_KNOT_STAMPS], losses.clock_s[::MIN_KNOT_STAMPS]
+        timeline = _fitted(losses.before, losses.count, slots, times_s, self.jitter_s, self.stamps_s)
+        return replace(timeline, doubted_rows=losses.doubted)
+
+    def _without_unplaced(self, rows: Ints, times_s: Floats, values: Floats, path: Source) -> "Timeline":
+        """With gaps for the stretches that hide losses, and the rest on an even clock, each part at its own time."""
+        slots = _slots(rows, self.lost_before, self.lost_count)
+        doubted = unplaced_losses(rows, times_s - slots / self.rate_hz, values, self.rate_hz, self.lost_before)
+        if not len(doubted):
+            return self
+        is_kept = ~mask_of(doubted, len(values))[rows]
+        if is_kept.mean() < LEAST_PLACED_SHARE:
+            raise InputError(
+                "samples were lost throughout, and the time stamps are too uneven to show how many, so the beats "
+                "cannot be timed. Log the sensor's own clock or sample counter with the samples.",
+                place=path,
+            )
+        rows, slots, times_s = rows[is_kept], slots[is_kept], times_s[is_kept]
+        _, first, part = np.unique(np.searchsorted(doubted[:, 0], rows), return_index=True, return_inverse=True)
+        mean_slots, means_s = (np.bincount(part, series) / np.bincount(part) for series in (slots, times_s))
+        centred = slots - mean_slots[part]
+        rate_hz = (centred @ centred) / (centred @ (times_s - means_s[part]))
+        behind = np.maximum.accumulate(np.round((means_s - means_s[0]) * rate_hz - mean_slots + mean_slots[0]))
+        before, place = np.unique(np.r_[self.lost_before, rows[first[1:]] - 1], return_inverse=True)
+        count = np.bincount(place, np.r_[self.lost_count, np.diff(behind)])
+        ends = np.array([0, len(values) + count.sum()])
+        ends_s = means_s[0] + (ends - mean_slots[0]) / rate_hz
+        timeline = _fitted(before[count > 0], count[count > 0], ends, ends_s, self.jitter_s, self.stamps_s)
+        return replace(timeline, doubted_rows=doubted)
 
     def is_sampled_unevenly(self, channels: Sequence[Floats]) -> bool:
         """Whether a channel shows that the jitter is the sensor's, as far as the stamps were kept."""
@@ -98,16 +146,11 @@ class Survey:
         if not self._parts:
             return None
         lost_before, lost_count, rows, times_s, jitters_s = map(np.concatenate, zip(*self._parts, strict=True))
-        slots = rows + np.r_[0, np.cumsum(lost_count)][np.searchsorted(lost_before, rows, "right")]
-        first_s = float(times_s[0])
-        times_s -= first_s
-        centred = slots - slots.mean()
-        # Nine digits drop the noise of the arithmetic and nothing that stamps can measure.
-        rate_hz = float(f"{(centred @ centred) / (centred @ times_s):.9g}")
-        check_lost(lost_count.sum(), rate_hz, self._path)
-        jitter_s, start_s = float(np.median(jitters_s)), first_s - slots[0] / rate_hz
+        slots = _slots(rows, lost_before, lost_count)
         stamps_s = np.concatenate(self._kept_s or [np.empty(0)])
-        return Timeline(lost_before, lost_count.astype(int), slots, times_s, jitter_s, rate_hz, start_s, stamps_s)
+        timeline = _fitted(lost_before, lost_count, slots, times_s, float(np.median(jitters_s)), stamps_s)
+        check_lost(lost_count.sum(), timeline.rate_hz, self._path)
+        return timeline
 
     def _survey_until(self, stop: int) -> None:
         if self._waiting_s:
@@ -131,6 +174,19 @@ class Survey:
         self._turns_s += turns_s.sum()
         self._last_s = np.r_[self._last_s, stamps_s[present[-1:]]][-1:]
         return stamps_s
+
+
+def _slots(rows: np.ndarray, lost_before: Ints, lost_count: np.ndarray) -> Floats:
+    return rows + np.r_[0.0, np.cumsum(lost_count)][np.searchsorted(lost_before, rows, "right")]
+
+
+def _fitted(before: Ints, count: Ints, slots: Floats, times_s: Floats, jitter_s: float, stamps_s: Floats) -> Timeline:
+    """With the rate and the start that fit these knots."""
+    centred, since_s = slots - slots.mean(), times_s - times_s[0]
+    # Nine digits drop the noise of the arithmetic and nothing that stamps can measure.
+    rate_hz = float(f"{(centred @ centred) / (centred @ since_s):.9g}")
+    start_s = float(times_s[0] - slots[0] / rate_hz)
+    return Timeline(before, count.astype(int), slots, since_s, jitter_s, rate_hz, start_s, stamps_s)
 
 
 def _even_survey(stamps_s: Floats, first_row: int, start: int, stop: int) -> tuple[np.ndarray, ...] | None:
@@ -170,12 +226,15 @@ def _survey(rows: Ints, times_s: Floats, start: int, stop: int, path: Source) ->
         period_s = max(float(steps_s[lost == 0].sum() / counts[lost == 0].sum()), 0.5 * period_s)
     packets = np.round(lost / packet) * packet
     lost = np.where(np.abs(lost - packets) * period_s <= jitter_s, packets, np.round(lost))
+    slower = runs((lost > 0) & (counts == 1) & (steps_s < UNEVEN_GAP_S), SLOWER_STEPS)
+    lost[mask_of(slower, len(lost))] = 0
     inside = (rows >= start) & (rows < stop)
     gaps = np.flatnonzero((lost > 0) & inside[1:])
     stalled = mask_of(stalls, len(rows))
     trusted = inside & ~stalled if stalled.mean() < 0.5 else inside
+    turns = rows[slower.ravel()]  # Each is a knot of its own.
     size = min(max(MIN_KNOT_STAMPS, round(KNOT_SPACING_S / (packet * period_s))), max(1, len(rows) // 4))
-    knots = _knots(rows[trusted], times_s[trusted], rows[gaps + 1], size)
+    knots = _knots(rows[trusted], times_s[trusted], np.r_[rows[gaps + 1], turns, turns + 1], size)
     return rows[gaps + 1], lost[gaps], *knots, np.array([jitter_s + (packet > 1) * period_s])
 
 
@@ -253,6 +312,10 @@ def evenly_sampled(values: Floats, timeline: Timeline, rate_hz: float) -> tuple[
     notes = []
     if timeline.jitter_s * rate_hz > 0.5:
         notes.append("The time stamps are uneven or shared by several samples, so sample times were rebuilt.")
+    if len(timeline.doubted_rows):
+        is_doubted = mask_of(timeline.doubted_rows, len(values))
+        values = np.where(is_doubted, np.nan, values)
+        notes.append(f"{is_doubted.sum():,} samples near lost ones cannot be placed in time, and count as gaps too.")
     if len(timeline.lost_before):
         values = _with_gaps(values, timeline.lost_before, timeline.lost_count)
         notes.append(
@@ -261,6 +324,11 @@ def evenly_sampled(values: Floats, timeline: Timeline, rate_hz: float) -> tuple[
         )
     if not timeline.is_steady_at(rate_hz):
         drift = timeline.drift(rate_hz)
+        if timeline.jitter_s > SMOOTHED_JITTER_S:
+            leeway = timeline.jitter_s * rate_hz / 2
+            padded = np.pad(drift, SMOOTHED_KNOTS, "reflect", reflect_type="odd")
+            smooth = np.convolve(padded, np.full(2 * SMOOTHED_KNOTS + 1, 1 / (2 * SMOOTHED_KNOTS + 1)), "valid")
+            drift = smooth.clip(drift - leeway, drift + leeway)
         values = _resampled(values, timeline.knot_slots, drift)
         notes.append(f"The sampling drifts by {np.ptp(drift) / rate_hz:.2g} s, so it was resampled to an even rate.")
     return values, notes
