@@ -211,7 +211,7 @@ def test_a_discontinuous_edf_keeps_its_time_line(tmp_path, mark):
 @pytest.mark.parametrize("block_records", [2, 100])
 def test_edf_records_that_a_power_loss_left_as_zeros_are_left_out(tmp_path, monkeypatch, block_records):
     write_edf(tmp_path / "night.edf", {"Pleth": PLETH})
-    whole = bytearray((tmp_path / "night.edf").read_bytes().replace(b"Pleth ", "Pléth".encode()))
+    whole = bytearray((tmp_path / "night.edf").read_bytes())
     size = (len(whole) - 768) // 10
     monkeypatch.setattr("precordia.io.formats.edf.BLOCK_BYTES", block_records * size)
     whole[768 + 2 * size : 768 + 4 * size], whole[-2 * size - 99 :] = bytes(2 * size), bytes(2 * size + 99)
@@ -219,7 +219,7 @@ def test_edf_records_that_a_power_loss_left_as_zeros_are_left_out(tmp_path, monk
     signal = read_signal(tmp_path / "night.edf", "ppg")
     expected = np.where((TIME_S >= 4) & (TIME_S < 8), np.nan, PLETH)[TIME_S < 14]
     assert np.array_equal(signal.values, expected, equal_nan=True)
-    assert (signal.channel, "power loss" in signal.notes[0]) == ("Pléth", True)
+    assert "power loss" in signal.notes[0]
 
 
 def test_wfdb_segments_keep_their_gaps_and_a_cut_off_file_is_noted(tmp_path):

@@ -18,6 +18,7 @@ from precordia.bcg.postures import Polarity, align_frames
 from precordia.bcg.shape import TEMPLATE_TIMES_MS
 from precordia.core.analysis import Span, Windows
 from precordia.core.arrays import Bools, Floats, Ints
+from precordia.core.runner import reuse_freed_memory
 from precordia.core.signal import Signal
 from precordia.dsp.blocks import Block, blocks, map_blocks
 from precordia.dsp.gaps import bounds_s, joined, spans_of, touches
@@ -75,8 +76,7 @@ def scan(signal: Signal, polarity: Polarity, as_released: bool = False) -> Scan:
     block_s = min(BLOCK_S, BLOCK_SAMPLES / rate_hz)
     block_s *= 2 if duration_s > MOST_SHORT_BLOCKS * block_s and not as_released else 1
     parts = blocks(len(signal.values), rate_hz, block_s, BLOCK_MARGIN_S)
-    # Once glibc has freed an array this large, it keeps each block's memory for the next. That saves a quarter.
-    np.empty(KEPT_BYTES, np.uint8)
+    reuse_freed_memory(KEPT_BYTES)
     scanned = map_blocks(partial(_scan_block, signal, as_released), parts)
     detected, breaths, loudness, spans_by_block = zip(*scanned, strict=True)
     spans = list(chain(*spans_by_block))

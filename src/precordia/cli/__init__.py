@@ -17,14 +17,11 @@ from precordia.core.plugins import load_plugin, plugin_names
 COMMANDS_PACKAGE = "precordia.cli.commands"
 BAD_INPUT = 2
 UNCOLLECTED_S = 5.0
-REUSED_BYTES = 8_000_000
 
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         _defer_garbage_collection()
-        # glibc gives memory back, to be faulted in again, only beyond twice the largest block that it has seen freed.
-        bytes(REUSED_BYTES)
         # OpenBLAS's idle threads then sleep after 2^16 cycles. By default they spin for a tenth of a second a call.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     app = typer.Typer(

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from precordia.core.errors import InputError, Remedy, require_extra
@@ -35,6 +36,7 @@ FEW_TASKS = 12
 BATCH_S = 0.25
 SCHEDULER_TIMEOUT_S = 15
 PARENT_CHECK_S = 0.2
+REUSED_BYTES = 8_000_000
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {"VECLIB_MAXIMUM_THREADS": "1"}
 # False within a task that must keep to one core: only one job was asked for, or other tasks have the rest.
 may_start_threads = ContextVar("may_start_threads", default=True)
@@ -64,6 +66,7 @@ class Runner:
         self, task: Callable[[Item], Result], items: Sequence[Item], label: str, threads: bool = False
     ) -> list[Result]:
         """`threads` is for a few long tasks that keep no global state and spend their time in compiled code."""
+        reuse_freed_memory(REUSED_BYTES)
         results: list[Result] = []
         self.progress(label, 0, len(items))
         share = self._on_threads if threads and self.jobs != 1 and not self.scheduler else self._results
@@ -288,6 +291,11 @@ def _on_one_core(task: Callable[[Any], Result], item: Any) -> Result:
         return task(item)
     finally:
         may_start_threads.reset(token)
+
+
+def reuse_freed_memory(n_bytes: int) -> None:
+    """Spares arrays up to this size their page faults: glibc gives back any larger than it has yet seen freed."""
+    np.empty(n_bytes, np.uint8)
 
 
 def unthreaded_libraries() -> AbstractContextManager[Any]:

@@ -48,7 +48,7 @@ def open_edf(handle: BinaryIO, path: Source) -> Contents:
         notes.append(f"The header counts {stated:,} records, but the file holds {count:,}, and those were read.")
     places = {
         Column(
-            _text(signal.label) or f"signal {place + 1}", _text(signal.physical_dimension), signal.sampling_frequency
+            signal.label.strip() or f"signal {place + 1}", signal.physical_dimension, signal.sampling_frequency
         ): place
         for place, signal in enumerate(empty.signals)
         if signal.label != ONSETS
@@ -108,13 +108,6 @@ def _header(handle: BinaryIO) -> bytes:
         raise ValueError(f"it claims {count} signals")
     header += handle.read(HEADER_BYTES * count).replace(b"\0", b" ")
     return re.sub(rb"[EB]DF Annotations", ONSETS.encode().ljust(15), re.sub(rb"(?<=\d),(?=\d)", b".", header))
-
-
-def _text(field: str) -> str:
-    """The standard allows only ASCII, and writers use Latin-1 or UTF-8."""
-    with suppress(UnicodeError):
-        field = field.encode("latin-1").decode()
-    return field.strip()
 
 
 def _parsed(header: bytes, records: bytes, count: int) -> Any:

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from precordia.core.arrays import Floats, Ints
 from precordia.core.errors import InputError
+from precordia.core.runner import reuse_freed_memory
 from precordia.io import labels
 from precordia.io.cells import Spelling, cell_values, is_missing, is_value
 from precordia.io.contents import HEAD_SAMPLES, MAX_CHANNELS, Blocks, Column, Contents, gap_blocks, unnamed
@@ -93,8 +94,7 @@ class _Table:
     def read(self, places: Sequence[int], spacing: Spacing) -> Blocks:
         line, separator, width = spacing.first_line, self.layout.separator, len(self.layout.names)
         parsed: list[Floats] = []
-        # Until glibc has freed a large buffer, it returns each block's memory to the system and faults it in again.
-        np.empty(16 * BLOCK_BYTES, np.uint8)
+        reuse_freed_memory(16 * BLOCK_BYTES)
         blocks = _mapped_ahead(partial(self._parse_ahead, places), self._blocks())
         for block, assumed, line_count, ahead, unfinished in blocks:
             if block:
