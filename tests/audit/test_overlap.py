@@ -120,11 +120,14 @@ def test_training_patients_are_found_at_another_visit():
     assert unchecked.index("or all if their ids changed") < unchecked.index("trained it with these very data")
 
 
-@pytest.mark.parametrize("order", ["patient", "age", "sex age", "alternating"])
+@pytest.mark.parametrize("order", ["patient", "age", "sex age", "alternating", "blocks"])
 def test_two_clinics_that_count_from_one_share_nobody(order):
     def clinic(seed):
         rows = table(np.random.default_rng(seed), 400)
-        rows = rows.assign(sex=["F", "M"] * 200) if order == "alternating" else rows.sort_values(order.split())
+        block = {"alternating": 1, "blocks": 4}.get(order)
+        rows = (
+            rows.assign(sex=np.resize(np.repeat(["F", "M"], block), 400)) if block else rows.sort_values(order.split())
+        )
         return prepared(rows.assign(patient=range(1, 401)))
 
     sketch, everyone = training_sketch(clinic(0)), np.arange(400)

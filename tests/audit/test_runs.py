@@ -60,25 +60,22 @@ def test_an_exact_age_joins_rows_in_any_order():
     assert (result.patients, "patient-divided" in codes) == (N_PEOPLE, True)
 
 
-def test_runs_of_rows_are_resampled_whole_and_keep_their_weight():
+def test_row_numbers_make_no_divided_patient_of_an_honest_split():
     rows = visits(np.random.default_rng(0), 300)
     rows = rows.assign(patient=range(len(rows)))
-    result, codes = scored(rows)
-    assert (result.patients, "patient-divided" in codes) == (len(rows), True)
-    assert "resampled in" in result.verdicts["ill"].sentences[0]
     fives = rows.groupby("person").head(1).pipe(lambda first: first.loc[first.index.repeat(5)])
     for honest in (rows, fives.assign(patient=range(1500))):
         fold = np.random.default_rng(0).integers(5, size=300)[honest["person"]]
         assert "patient-divided" not in scored(honest.assign(fold=fold))[1]
 
 
-@pytest.mark.parametrize("form", [IDS[0], IDS[2], None])
+@pytest.mark.parametrize("form", [IDS[0], IDS[2]])
 def test_a_study_keeps_each_run_in_one_fold(form):
     rng = np.random.default_rng(0)
     rows = visits(rng)
     table = pd.DataFrame({"ill": rows["ill"], "marker": rng.normal(size=N_PEOPLE)[rows["person"]]})
     table["marker"] += rng.normal(0, 0.001, len(rows))
-    table["patient"] = ids(rows, form) if form else range(len(rows))
+    table["patient"] = ids(rows, form)
     study = pc.run_study(table, "ill", model="linear", repeats=1, jobs=1)
     person = dict(zip(table["patient"].astype(str), rows["person"], strict=True))
     assert study.predictions.groupby(study.predictions["patient"].map(person))["fold"].nunique().max() == 1
@@ -91,6 +88,20 @@ def test_sorting_makes_no_people(by):
     result, codes = scored(rows, *{"age", "sex"} & set(by.split()))
     assert (codes, result.verdicts["ill"].tone) == (set(), "good")
     assert "one person is in the file under several ids" in result.verdicts["ill"].sentences[-1]
+
+
+@pytest.mark.parametrize("shown", [[], ["band"]])
+@pytest.mark.parametrize("by", ["band ill", "band sex ill", "age sex ill"])
+def test_strangers_sorted_by_age_band_and_added_to_stay_strangers(by, shown):
+    rows = visits(np.random.default_rng(0), 1000, 1).round({"age": 0})
+    rows = pd.concat([rows[2:].assign(band=rows["age"] // 5).sort_values(by.split()), rows[:2]]).assign(
+        patient=range(1000), band=lambda rows: rows["age"] // 5
+    )
+    study = pc.run_study(
+        rows[["patient", "age", "sex", "risk", "ill", *shown]], "ill", model="linear", repeats=1, jobs=1
+    )
+    assert len(set(study.targets["ill"].labels.groups)) == 1000
+    assert study.targets["ill"].model["auroc"].value > 0.8
 
 
 @pytest.mark.parametrize(
@@ -107,4 +118,4 @@ def test_strangers_make_no_runs(design, least):
         elif design == "one site sorted":
             rows = pd.concat([rows[: n_rows // 3], rows[n_rows // 3 :].sort_values(["ill", "age", "sex"])])
         keys = [rows["age"].to_numpy(), np.array([id_key(f"P{row}") for row in range(n_rows)])]
-        assert not people_in_runs(rows, list(rows), keys, "")
+        assert people_in_runs(rows, list(rows), keys, "") is None

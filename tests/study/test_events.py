@@ -208,6 +208,12 @@ def test_late_entry_is_not_learned_as_a_risk_nor_reported_as_a_shortcut():
     assert finding.message.startswith("'entered' tells when a patient entered")
 
 
+def test_a_year_of_birth_stays_though_it_follows_the_entry():
+    table = staggered_entry(600)[0]
+    table["birth_year"] = table.pop("entered") - np.random.default_rng(0).integers(55, 65, len(table))
+    assert "birth_year" in pc.run_study(table, "event", **BY_FIVE_YEARS).inputs
+
+
 def test_imputed_endings_keep_the_risk_of_each_cause():
     rng = np.random.default_rng(0)
     marker = rng.normal(size=4000)

@@ -130,8 +130,8 @@ def _candidates(values: Mapping[str, Any]) -> Iterator[tuple[str, Ints]]:
 
 
 def _pairs(person: Ints, patient: Ints) -> Pairs:
-    """Rows of one person that so far count as different patients."""
-    order = np.lexsort((patient, person))
+    """Rows of one person that so far count as different patients. By lot, as in a sorted table neighbours are alike."""
+    order = np.lexsort((np.random.default_rng(0).permutation(patient.max() + 1)[patient], person))
     left, right = order[:-1], order[1:]
     joined = np.flatnonzero((person[left] == person[right]) & (patient[left] != patient[right]))
     joined = joined[:: 1 + len(joined) // MAX_PAIRS]

@@ -12,6 +12,8 @@ from precordia.core.arrays import Bools, Floats
 HIGHEST_CODE = 10
 # Values run across a limit if this share of them lie near or past it, and none is over this ratio to the one before.
 CROSSING_SHARE, CROSSING_RATIO = 0.01, 1.2
+# So few past it may be typing errors, even beside true values near it.
+MOST_SLIPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class Quantity:
         """As children's ages in months pass 122 without a break. Slips of the finger lie apart from the true values."""
         upper, limit = np.sort(values)[len(values) // 2 :], self.possible[1]
         n_possible = np.count_nonzero(upper <= limit)
-        is_common = (values > limit / CROSSING_RATIO).mean() >= CROSSING_SHARE and len(upper) - n_possible > 1
+        is_common = (values > limit / CROSSING_RATIO).mean() >= CROSSING_SHARE and len(upper) - n_possible > MOST_SLIPS
         return bool(is_common and (upper[1:] <= CROSSING_RATIO * upper[:-1])[:n_possible].all())
 
     def hides_unit(self, values: Floats) -> bool:

@@ -231,16 +231,17 @@ def patient_keys(observed: Observations, visits: Ints, groups: Ints, steps: Step
 
 
 def _lasting(cohort: Cohort, visits: Ints) -> tuple[list[str], Floats, np.ndarray]:
-    """The ids of these visits in order, with their ages and sexes."""
+    """The ids of these visits, with their ages and sexes. Where there are ages, each sex's ids stand together.
+
+    Neighbours then differ only in age, and two clinics that enrol the sexes in the same blocks do not seem alike.
+    """
     ids, table = np.array([*map(id_key, cohort.visits.patients[visits])]), cohort.visit_table
-    rows = table.iloc[visits[np.argsort(ids)]]
     age = next((name for name in columns_with_role(table, "age") if table[name].dtype.kind == "f"), None)
     sex = next(iter(columns_with_role(table, "sex")), None)
-    return (
-        np.sort(ids).tolist(),
-        rows[age].to_numpy() if age else np.full(len(ids), np.nan),
-        rows[sex].to_numpy(str) if sex else np.full(len(ids), ""),
-    )
+    ages = table[age].to_numpy()[visits] if age else np.full(len(ids), np.nan)
+    sexes = table[sex].to_numpy(str)[visits] if sex else np.full(len(ids), "")
+    order = np.lexsort((ids, sexes) if age else (ids,))
+    return ids[order].tolist(), ages[order], sexes[order]
 
 
 def _lasting_keys(ids: Iterable[str], age_steps: Floats, sexes: np.ndarray) -> np.ndarray:

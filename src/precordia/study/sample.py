@@ -169,7 +169,8 @@ def require_enough(
         )
     cause = "one class only" if np.count_nonzero(counts) == 1 else "too few patients"
     held = listing(f"{count} of class '{name}'" for name, count in zip(classes, counts, strict=True))
-    common = [name for name, count in zip(classes, counts, strict=True) if count >= least and not labels.target.cuts]
+    is_typed = not labels.target.cuts and labels.target.horizon is None
+    common = [name for name, count in zip(classes, counts, strict=True) if count >= least and is_typed]
     lost = f" {len(refusals)} more were refused, the first for: {first.cause}" if refusals else ""
     shared = " Rows of one person, and copies, count once." if counts.sum() < labels.n_patients else ""
     raise InputError(

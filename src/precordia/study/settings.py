@@ -51,7 +51,7 @@ class Settings:
         if self.horizon is not None and not 0 < self.horizon < math.inf:
             raise InputError(f"The horizon is {self.horizon:g}. Give a positive number, in the time column's unit.")
         if self.horizon is not None and self.prevalence is not None:
-            remedy = Remedy("Name none, and recalibrate the model on a cohort from there", "prevalence")
+            remedy = Remedy("Recalibrate the model on a cohort from there, rather than move it", "prevalence")
             raise InputError("A prevalence cannot move the risk of an event to another population.", remedy)
         if self.split is not None and self.test is not None:
             raise InputError("A study takes one split.", Remedy("Name the folds alone, or the test set alone", "test"))

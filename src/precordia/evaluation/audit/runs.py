@@ -1,7 +1,6 @@
 """People whose rows have different ids, found by what holds still from one row to its neighbour."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -20,20 +19,12 @@ RESTLESS = 1.5
 MOST_LEADING_PARTS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Runs:
-    """A number for each row's run. If `are_named`, ids or ages mark them off. Otherwise one may hold several people."""
+def people_in_runs(table: pd.DataFrame, lasting: Sequence[str], keys: Iterable[np.ndarray], split: str) -> Ints | None:
+    """Each row's person, where the `lasting` columns hold still over like `keys`, and change just where those do.
 
-    of_row: Ints
-    are_named: bool
-    change: float
-
-
-def people_in_runs(table: pd.DataFrame, lasting: Sequence[str], keys: Iterable[np.ndarray], split: str) -> Runs | None:
-    """Runs of neighbouring rows, or of neighbouring `keys`, over which all the `lasting` columns hold still.
-
-    Keys are ages, or ids whose parts are joined by spaces. A `split` column that holds as still as they do also ends
-    a run, so that two like people in different folds are not taken for one.
+    Keys are ages, or ids whose parts are joined by spaces. The rows' own order is no key, since in a sorted table
+    strangers are alike too. A `split` column that holds as still must change there as well, so that two like people
+    in different folds are not taken for one.
     """
     if len(table) < MIN_ROWS or not lasting:
         return None
@@ -41,13 +32,12 @@ def people_in_runs(table: pd.DataFrame, lasting: Sequence[str], keys: Iterable[n
     candidates = []
     for order, names in _orders(len(table), keys):
         if (runs := _runs(ranks[order], len(lasting), names)) and not _is_sorted_by(table.iloc[order], lasting):
-            candidates.append(Runs(runs.of_row[np.argsort(order)], runs.are_named, runs.change))
-    return min(candidates, key=lambda runs: (not runs.are_named, runs.change), default=None)
+            candidates.append((runs[0], runs[1][np.argsort(order)]))
+    return min(candidates, key=lambda runs: runs[0])[1] if candidates else None
 
 
-def _orders(n_rows: int, keys: Iterable[np.ndarray]) -> Iterator[tuple[Ints, np.ndarray | None]]:
-    """The rows' own, and that of each key. Any part of an id may name the person, so each leads in turn."""
-    yield np.arange(n_rows), None
+def _orders(n_rows: int, keys: Iterable[np.ndarray]) -> Iterator[tuple[Ints, np.ndarray]]:
+    """That of each key. Any part of an id may name the person, so each leads in turn."""
     # Equal keys must not keep the order of a sorted table.
     shuffled = np.random.default_rng(0).permutation(n_rows)
     for key in keys:
@@ -62,8 +52,8 @@ def _orders(n_rows: int, keys: Iterable[np.ndarray]) -> Iterator[tuple[Ints, np.
             yield order, names[order]
 
 
-def _runs(ranks: Floats, n_lasting: int, names: np.ndarray | None) -> Runs | None:
-    """Of rows in order. Among people of m rows each, a lasting trait's `change` is 1/m."""
+def _runs(ranks: Floats, n_lasting: int, names: np.ndarray) -> tuple[float, Ints] | None:
+    """Of rows in order: the stillest trait's change, which among people of m rows each is 1/m, and each row's run."""
     n_rows, steps = len(ranks), np.abs(np.diff(ranks, axis=0))
     anyone = mean_of_present(np.abs(ranks - np.random.default_rng(0).permutation(ranks)))
     lag, near = round(FAR_SHARE * n_rows), mean_of_present(steps)
@@ -87,13 +77,11 @@ def _runs(ranks: Floats, n_lasting: int, names: np.ndarray | None) -> Runs | Non
         return None
     is_marker = change <= RESTLESS * least
     moves_fold, steps = (steps[:, n_lasting:] > 0)[:, is_marker[n_lasting:]], (steps / strangers)[:, is_marker]
-    named = None if names is None else _named_ends(names, np.nan_to_num(mean_of_present(steps.T), nan=least))
+    ends = _named_ends(names, np.nan_to_num(mean_of_present(steps.T), nan=least))
     # Row numbers can part between people by chance, as tens do between fives. A split by person shows the rest.
-    if named is not None and moves_fold[~named].sum() > moves_fold.sum() / 3:
-        named = None
-    jumps = (steps > STILL).any(axis=1) | moves_fold.any(axis=1) | np.isnan(steps).all(axis=1)
-    ends = jumps if named is None else named
-    return Runs(np.r_[0, ends.cumsum()], named is not None, least)
+    if ends is None or moves_fold[~ends].sum() > moves_fold.sum() / 3:
+        return None
+    return least, np.r_[0, ends.cumsum()]
 
 
 def _named_ends(names: np.ndarray, steps: Floats) -> Bools | None:

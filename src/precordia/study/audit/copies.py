@@ -24,7 +24,7 @@ from precordia.evaluation.audit.filtered import filtered_copies
 from precordia.evaluation.audit.lookalikes import clumps, same_traits
 from precordia.evaluation.audit.recordings import find_copies
 from precordia.evaluation.audit.rows import repeated_rows
-from precordia.evaluation.audit.runs import Runs, people_in_runs
+from precordia.evaluation.audit.runs import people_in_runs
 from precordia.modalities.registry import modality_of
 from precordia.modalities.visit_data import VisitData
 
@@ -38,14 +38,6 @@ Pair = tuple[int, int]
 @dataclass(frozen=True)
 class CopySets(Record):
     sets: Sequence[Sequence[str]]
-
-
-@dataclass(frozen=True)
-class PeopleEvidence(Record):
-    """Unless `are_told_apart`, some of these `people` are several."""
-
-    people: int
-    are_told_apart: bool
 
 
 def group_visits(
@@ -81,18 +73,16 @@ def group_visits(
     groups = _groups(links, data.n_visits)
     links += _unnamed_people(data.cohort.visit_table, inputs, person, groups)
     distinct = np.unique(groups)
-    if runs := _runs(data.cohort, distinct, target, split, predicted):
-        links += zip(distinct[np.unique(runs.of_row, return_index=True)[1][runs.of_row]], distinct, strict=True)
+    if (runs := _runs(data.cohort, distinct, target, split, predicted)) is not None:
+        links += zip(distinct[np.unique(runs, return_index=True)[1][runs]], distinct, strict=True)
     whole = _groups(links, data.n_visits)
     if (n_people := count_distinct(whole)) < NOTABLY_FEWER * count_distinct(groups):
-        evidence = PeopleEvidence(n_people, not runs or runs.are_named)
-        count = "seem to be about" if evidence.are_told_apart else "may be as few as"
         message = (
-            f"Many rows are too much alike to be different patients: there {count} {n_people} people, "
+            f"Many rows are too much alike to be different patients: there seem to be about {n_people} people, "
             "so each one's rows were kept in one fold."
         )
         remedy = Remedy("Name the column that says whose each row is", "patient")
-        findings.append(Finding("duplicate-row", message, evidence=evidence, is_closed=True, remedy=remedy))
+        findings.append(Finding("duplicate-row", message, is_closed=True, remedy=remedy))
     return whole, findings
 
 
@@ -164,7 +154,7 @@ def _unnamed_people(table: pd.DataFrame, inputs: Sequence[str], person: Ints, gr
     return [(first, second) for first, second in np.vstack([matched, clumped]).tolist()]
 
 
-def _runs(cohort: Cohort, visits: Ints, target: Target, split: str, predicted: Floats | None) -> Runs | None:
+def _runs(cohort: Cohort, visits: Ints, target: Target, split: str, predicted: Floats | None) -> Ints | None:
     table = cohort.visit_table.iloc[visits]
     ages, sexes = (columns_with_role(table, role)[:1] for role in ("age", "sex"))
     lasting = [

@@ -53,6 +53,7 @@ MEASURED_FIRST = re.compile(
     r"(?:baseline )?(.+?)(?: (?:at )?(?:baseline|bl|admission|0 ?[a-z]*|(?:day|week|month) ?0))?"
 )
 OUTCOME = re.compile(rf".*\b{EVENT}(\b|\d).*|({FOLLOWED} ?|f)?stat(us)?|{FOLLOWED}")
+BIRTH = re.compile(r"birth|\b(born|dob|yob)\b")
 ALLOCATION = re.compile(r"((study|trial|random\w*|treatment) ?)?(arm|group|trt|treat|treatment|allocation)")
 KNOWN_AT_THE_VISIT = re.compile(
     r"\b(prev\w*|prior|past|preceding|last (year|\d+)|history|hx|since|ago|onset"
@@ -153,7 +154,8 @@ def _entry_finding(name: str, is_kept: bool, text: str, pairs: Sequence[FollowUp
         else "That says nothing of later patients, so it was left out of the inputs."
     )
     evidence = FollowUpEvidence(pairs, [] if is_kept else [name])
-    return Finding("follow-up-input", message, text, (name,), (), evidence, not is_kept)
+    remedy = None if is_kept else Remedy("If it also tells something of the patient, use it all the same", "keep")
+    return Finding("follow-up-input", message, text, (name,), (), evidence, not is_kept, remedy=remedy)
 
 
 def _remedy(pairs: Sequence[FollowUp], target: Target) -> Remedy:
@@ -208,6 +210,8 @@ class _Search:
         return None
 
     def _tells_entry(self, name: str, numbers: Mapping[str, Floats], clocks: Sequence[FollowUp]) -> bool:
+        if BIRTH.search(_words(name)):
+            return False  # It may be all that tells the age.
         values, is_year = numbers[name], _is_year(name, numbers[name])
         return any(censoring.tell_entry(values, numbers[pair.time], self._censored(pair), is_year) for pair in clocks)
 

@@ -84,10 +84,10 @@ def people_of_long_file(outside: Outside) -> tuple[Ints, str] | None:
     for tried in (rows[:MOST_COMPARED], rows):
         ids = np.array([*map(id_key, cohort.visits.patients[cohort.visits.of_row[tried]])])
         runs = people_in_runs(pd.DataFrame({truth: cohort.clean.values[truth][tried]}), [truth], [ids], "")
-        if not (runs and runs.are_named):
+        if runs is None:
             return None
-    assert runs
-    return runs.of_row[person[np.unique(cohort.visits.of_row, return_index=True)[1]]], "their ids"
+    assert runs is not None
+    return runs[person[np.unique(cohort.visits.of_row, return_index=True)[1]]], "their ids"
 
 
 def _groupings(name: str, column: pd.Series) -> dict[str, tuple[Ints, int]]:

@@ -76,11 +76,6 @@ class Outside:
         notes = [*self.notes, f"By {source}, the rows seem to be of {person.max() + 1:,} people. Each is one patient."]
         return replace(self, table=table, stated=stated, held=replace(self.held, labels=labels), notes=notes)
 
-    def in_groups(self, groups: Ints) -> "Outside":
-        """With the visits that share a number resampled together, and weighted as before."""
-        labels = replace(self.held.labels, groups=groups)
-        return replace(self, stated=replace(self.stated, groups=groups), held=replace(self.held, labels=labels))
-
 
 def _labels(table: PredictionTable, positive: str | None) -> Labels:
     cohort = table.cohort

@@ -130,10 +130,7 @@ def _scored(outside: Outside, runner: Runner) -> tuple[Outside, TargetResult, Sa
     joining = [
         finding.columns[0] for finding in whole.findings if finding.evidence["people"] <= whole.visits.person.max()
     ]
-    are_told_apart = all(copy.evidence.get("are_told_apart", True) for copy in copies)
-    if is_short and not are_told_apart:
-        outside = outside.in_groups(groups)
-    elif is_short and (copies or joining):
+    if is_short and (copies or joining):
         outside = outside.of_people(np.unique(groups, return_inverse=True)[1], listing(joining) or "their contents")
         cohort = outside.table.cohort
         data = replace(data, cohort=replace(data.cohort, visits=cohort.visits))
@@ -177,10 +174,9 @@ def _scored(outside: Outside, runner: Runner) -> tuple[Outside, TargetResult, Sa
             "flow": flow(outside.stated, refusals, held.labels),
         }
         result = replace(result, details=replace(result.details, **counts))
-    treated = "They count as one patient." if are_told_apart else "Each run of like rows was resampled whole."
     findings = [
         *audit.divided_patients(outside, groups if is_short else whole.visits.person),
-        *(replace(copy, message=f"{copy.message.rpartition(', ')[0]}. {treated}") for copy in copies),
+        *(replace(copy, message=f"{copy.message.rpartition(', ')[0]}. They count as one patient.") for copy in copies),
         *audit.rows_as_patients(outside),
         *audit.too_good(replace(outside, held=result.held_out)),
         *audit.training_rows(outside),
