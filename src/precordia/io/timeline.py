@@ -83,7 +83,7 @@ class Timeline:
         _, first, part = np.unique(np.searchsorted(doubted[:, 0], rows), return_index=True, return_inverse=True)
         mean_slots, means_s = (np.bincount(part, series) / np.bincount(part) for series in (slots, times_s))
         centred = slots - mean_slots[part]
-        rate_hz = (centred @ centred) / (centred @ (times_s - means_s[part]))
+        rate_hz = _slots_a_second(centred, times_s - means_s[part])
         behind = np.maximum.accumulate(np.round((means_s - means_s[0]) * rate_hz - mean_slots + mean_slots[0]))
         before, place = np.unique(np.r_[self.lost_before, rows[first[1:]] - 1], return_inverse=True)
         count = np.bincount(place, np.r_[self.lost_count, np.diff(behind)])
@@ -184,9 +184,14 @@ def _fitted(before: Ints, count: Ints, slots: Floats, times_s: Floats, jitter_s:
     """With the rate and the start that fit these knots."""
     centred, since_s = slots - slots.mean(), times_s - times_s[0]
     # Nine digits drop the noise of the arithmetic and nothing that stamps can measure.
-    rate_hz = float(f"{(centred @ centred) / (centred @ since_s):.9g}")
+    rate_hz = float(f"{_slots_a_second(centred, since_s):.9g}")
     start_s = float(times_s[0] - slots[0] / rate_hz)
     return Timeline(before, count.astype(int), slots, since_s, jitter_s, rate_hz, start_s, stamps_s)
+
+
+def _slots_a_second(centred_slots: Floats, times_s: Floats) -> float:
+    """By least squares. A dot product would wake the BLAS threads, which then spin on the cores that parse."""
+    return float(np.sum(centred_slots**2) / np.sum(centred_slots * times_s))
 
 
 def _even_survey(stamps_s: Floats, first_row: int, start: int, stop: int) -> tuple[np.ndarray, ...] | None:
