@@ -69,6 +69,31 @@ def test_row_numbers_make_no_divided_patient_of_an_honest_split():
         assert "patient-divided" not in scored(honest.assign(fold=fold))[1]
 
 
+def test_visits_under_row_numbers_get_no_good_verdict_unless_the_split_keeps_them_together():
+    rows = visits(np.random.default_rng(0), 300).round({"age": 0})
+    rows = rows.assign(patient=range(1000, 1000 + 7 * len(rows), 7))
+    result, codes = scored(rows, "age", "sex")
+    assert (result.patients, codes, result.verdicts["ill"].tone) == (len(rows), {"duplicate-row"}, "mixed")
+    assert "only if like neighbouring rows are different people" in result.verdicts["ill"].headline
+    assert scored(rows.assign(fold=rows["person"] % 5), "age", "sex")[0].verdicts["ill"].tone == "good"
+
+
+def test_strata_of_age_and_sex_are_no_people():
+    rows = visits(np.random.default_rng(0), 900, 1).round({"age": 0})
+    rows["cell"] = (rows["age"] // 5 * 5).astype(int).astype(str) + rows["sex"]
+    cohort = pc.read_cohort(rows[["age", "sex", "cell", "risk", "ill"]])
+    assert (cohort.visits.person.max() + 1, cohort.visits.links) == (900, ())
+
+
+def test_a_matched_set_shares_a_fold_and_is_several_patients():
+    rng = np.random.default_rng(0)
+    sets = visits(rng, 80, 1).round({"age": 0}).assign(parity=rng.integers(6, size=80), stratum=range(80))
+    rows = sets.iloc[np.arange(240) // 3].assign(ill=np.arange(240) % 3 == 0, risk=rng.random(240))
+    study = pc.run_study(rows[["age", "sex", "parity", "stratum", "risk", "ill"]], "ill", repeats=1, jobs=1)
+    labels = study.targets["ill"].labels
+    assert (labels.n_patients, len(set(labels.groups))) == (240, 80)
+
+
 @pytest.mark.parametrize("form", [IDS[0], IDS[2]])
 def test_a_study_keeps_each_run_in_one_fold(form):
     rng = np.random.default_rng(0)

@@ -247,6 +247,11 @@ def test_a_weight_without_a_unit_is_taken_only_where_the_unit_is_plain(preamble,
         ("Age,Weight (kg)\n---,---\n40,70", {"age": 40, "weight": 70}),
         ("Age,Sex,Weight\nyears,,lb\n40,F,154.32", {"age": 40, "sex": "female", "weight": 70}),
         ("Age,Weight (kg)\n40,\n41,70", {"age": 40}),
+        ("Height,176,cm,69.3,in\nWeight,,kg,172,lb", {"height": 176}),
+        ("Room,2\nWeight,,kg,172,lb", {}),
+        ("Field,This test,Previous test\nAge,50,48\nWeight (kg),,95", {"age": 50}),
+        ("Age,50,Weight (kg),\nHumidity,,45", {"age": 50}),
+        ("Name,X,Weight (kg),\n\nTemp,21,45,%", {}),
     ],
 )
 @pytest.mark.parametrize("header", [[COLUMNS], []])

@@ -214,6 +214,22 @@ def test_a_year_of_birth_stays_though_it_follows_the_entry():
     assert "birth_year" in pc.run_study(table, "event", **BY_FIVE_YEARS).inputs
 
 
+def test_a_year_of_birth_that_is_the_entry_is_left_out_of_model_and_baseline():
+    table = staggered_entry(600)[0].rename(columns={"entered": "birth_year"})
+    study = pc.run_study(table, "event", **BY_FIVE_YEARS)
+    assert "birth_year" not in study.inputs
+    assert all("demographics" not in result.baselines for result in study.targets.values())
+
+
+def test_a_year_of_birth_counts_among_the_demographics():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"year_of_birth": rng.integers(1930, 1980, 600), "noise": rng.normal(size=600)})
+    table = table.assign(sex=rng.choice(["f", "m"], 600), ill=table["year_of_birth"] < rng.normal(1955, 10, 600))
+    result = pc.run_study(table, "ill", model="linear", repeats=1, jobs=1).targets["ill"]
+    assert result.baselines["demographics"]["auroc"].value > 0.8
+    assert not result.adds["demographics"]
+
+
 def test_imputed_endings_keep_the_risk_of_each_cause():
     rng = np.random.default_rng(0)
     marker = rng.normal(size=4000)

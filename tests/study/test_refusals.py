@@ -22,6 +22,11 @@ def test_ages_in_months_lose_no_child():
     assert study.model.predict(table.nlargest(1, "age"))["probability"].notna().all()
 
 
+def test_few_children_past_ten_years_still_show_ages_in_months():
+    ages = np.r_[np.linspace(1, 100, 144).round(), 112, 116, 117, 126, 150, 191]
+    assert pc.read_cohort(pd.DataFrame({"age": ages})).clean.columns["age"].unit == "months"
+
+
 @pytest.mark.parametrize(
     ("name", "low", "high", "slips", "unit"),
     [

@@ -16,6 +16,8 @@ MIN_STILLNESS = 0.9
 MIN_EVIDENCE = 15.0
 # A person's measurements correlate this much from row to row, and this much more than those of the next value do.
 MIN_CLOSENESS, MIN_CLOSENESS_LEAD = 0.5, 0.35
+# Bands of age cover this much of the ages' range, and their groups this much of a band.
+BAND_COVER, MIN_BANDS = 0.7, 3
 Pairs = tuple[Ints, Ints]
 
 
@@ -80,7 +82,7 @@ class Likeness:
         )
         # People grow older, but stay nearer in age than strangers.
         nearness = 0.3 * len(pairs[0]) if nats.any() and self._age_gap(pairs) < 0.7 else 0.0
-        is_free = not self._follows_from_demographics(person)
+        is_free = not (self._follows_from_demographics(person) or self._are_age_bands(person))
         lead = self._correlation(pairs)
         lead = np.where(lead >= MIN_CLOSENESS, lead - self._correlation(_beside(person, pairs)).clip(0), 0)
         is_close = (lead >= MIN_CLOSENESS_LEAD) & (
@@ -122,6 +124,17 @@ class Likeness:
         is_function = len(np.unique(np.column_stack([kinds, person]), axis=0)) == len(counts)
         sizes = np.bincount(person)
         return bool(is_function and expected_twins > 10 and sizes.std() > 0.2 * sizes.mean())
+
+    def _are_age_bands(self, person: Ints) -> bool:
+        """As strata are, whose ages tile the range. Those of people leave holes, or overlap in a chain."""
+        if self.age is None:
+            return False
+        spans = pd.Series(self.age).groupby(person).agg(["min", "max"]).dropna().sort_values("min")
+        low, high = spans["min"].to_numpy(), spans["max"].to_numpy()
+        starts = np.flatnonzero(np.r_[True, low[1:] > np.maximum.accumulate(high)[:-1]])
+        widths = np.maximum.reduceat(high, starts) - low[starts]
+        is_tiled = len(starts) >= MIN_BANDS and widths.sum() >= BAND_COVER * (high.max() - low[0])
+        return bool(is_tiled and (high - low).sum() >= BAND_COVER * widths @ np.diff(starts, append=len(low)))
 
 
 def _beside(person: Ints, pairs: Pairs) -> Pairs:

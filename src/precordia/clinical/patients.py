@@ -11,7 +11,7 @@ import pandas as pd
 
 from precordia.clinical.cells import DATE, Cell, text_of
 from precordia.clinical.likeness import Likeness, Pairs
-from precordia.clinical.names import LESSER_PATIENT_NAMES, read_header
+from precordia.clinical.names import LESSER_PATIENT_NAMES, read_header, words_of
 from precordia.clinical.units import name_key
 from precordia.core.arrays import Ints
 
@@ -20,6 +20,8 @@ PERSON_LIKE_NAMES = frozenset(
     {"randid", "seqn", "eid", "record", "volunteer", "volunteerid", "user", "userid", "uid", "individual", "respondent"}
     | {"name", "fullname", "patientname", "nhsnumber", "sid", "ptid", "rid", *LESSER_PATIENT_NAMES}
 )
+# The members of a matched set are alike by design, and as alike as one person's rows.
+MATCHED_SET_WORDS = frozenset({"stratum", "strata", "set", "pair", "match", "matched", "subclass"})
 ID_PARTS = re.compile(r"^-|\d+|[^\W\d_]+")
 FILE_PREFIX = re.compile(r"[^\W_]+(?=[-_ ])")
 # Without age or sex, a category and its coarser twin look like a person and their facts, unless people are many.
@@ -105,7 +107,7 @@ def find_person(
             evidence.demographics or (has_name and likeness.age is not None),
             evidence.facts or evidence.close,
         )
-        is_certain = is_named or sum(map(bool, signs)) >= 2
+        is_certain = is_named or (sum(map(bool, signs)) >= 2 and MATCHED_SET_WORDS.isdisjoint(words_of(name)))
         is_many = n_people >= (MIN_CLOSE_PEOPLE if has_recordings else MIN_BARE_PEOPLE)
         is_likely = (is_many and (has_name or evidence.facts)) or (n_people >= MIN_CLOSE_PEOPLE and evidence.close > 1)
         if is_certain or evidence.demographics or (is_likely and not trusts_patient):

@@ -68,7 +68,9 @@ class Quantity:
         """As children's ages in months pass 122 without a break. Slips of the finger lie apart from the true values."""
         upper, limit = np.sort(values)[len(values) // 2 :], self.possible[1]
         n_possible = np.count_nonzero(upper <= limit)
-        is_common = (values > limit / CROSSING_RATIO).mean() >= CROSSING_SHARE and len(upper) - n_possible > MOST_SLIPS
+        # In a cohort that is mostly far below the limit, values near it are as odd as those past it.
+        n_odd = np.count_nonzero(upper > (self.typical[1] if upper[0] < limit / 2 else limit))
+        is_common = (values > limit / CROSSING_RATIO).mean() >= CROSSING_SHARE and n_odd > MOST_SLIPS
         return bool(is_common and (upper[1:] <= CROSSING_RATIO * upper[:-1])[:n_possible].all())
 
     def hides_unit(self, values: Floats) -> bool:

@@ -102,7 +102,7 @@ def _labelled(rows: Rows, layout: Layout | None) -> Iterator[tuple[str, str, Any
             fact, unit = known
             if [key_of(str(other)) for other in row[place + 2 : place + 5 : 2]] in (["in", "cm"], ["lb", "kg"]):
                 yield fact, unit, row[place + 3], row[place + 4]  # Given twice; the metric one is exact.
-            runs = [[inline.strip(), *_beside(rows, line, place, layout, fact in LUNG_FUNCTION)]]
+            runs = [[inline.strip(), *_beside(rows, line, place, layout, fact)]]
             if not colon and fact not in LUNG_FUNCTION:
                 runs.append(_below(rows, line, place, layout))
             for cells in runs:
@@ -127,17 +127,19 @@ def _up_to_next_label(fact: str, cells: list[Any]) -> tuple[list[Any], str]:
     return values, unit
 
 
-def _beside(rows: Rows, line: int, place: int, layout: Layout | None, is_tabled: bool) -> Iterator[Any]:
-    """A blank that the next rows fill is a field left empty, if the fact `is_tabled` or its columns have headings."""
+def _beside(rows: Rows, line: int, place: int, layout: Layout | None, fact: str) -> Iterator[Any]:
+    """A blank is a field left empty before its unit, or where like rows fill it. Otherwise the label's cell is wide."""
     above = range(line - HEADING_ROWS, line)
-    is_tabled |= any(_cell(rows, up, place) == "" != _cell(rows, up, place + 1) for up in above)
+    is_tabled = fact in LUNG_FUNCTION or any(_cell(rows, up, place) == "" != _cell(rows, up, place + 1) for up in above)
     neighbours = [
         other
         for other in (line - 1, line + 1)
         if not (layout and place >= min(layout.places) and (other >= layout.body or _is_header(rows, other, layout)))
     ]
+    alike = [other for other in neighbours if is_tabled or key_of(str(_cell(rows, other, place))) in LABELS]
     for column, cell in enumerate(rows[line][place + 1 : place + 1 + REACH], place + 1):
-        if is_tabled and cell == "" and any(_cell(rows, other, column) != "" for other in neighbours):
+        is_before_unit = key_of(str(_cell(rows, line, column + 1))) in FACTS[fact][1]
+        if cell == "" and (is_before_unit or any(_cell(rows, other, column) != "" for other in alike)):
             return
         if cell != "" and _is_data(rows, line, column, layout):
             return
@@ -151,11 +153,20 @@ def _below(rows: Rows, line: int, place: int, layout: Layout | None) -> list[Any
     cells = [_cell(rows, line + down, place) for down in range(1, REACH + 1)]
     if _is_header(rows, line, layout):
         return cells
+    if any(is_value(cell) and not _is_data(rows, line, column, layout) for column, cell in enumerate(rows[line])):
+        return []  # In this row, values stand beside their labels.
     has_units = any(key_of(str(cell)) in UNITS for row in rows[line + 1 : line + 2] for cell in row)
     has_units &= cells[0] == "" or key_of(str(cells[0])) in UNITS
     is_ruled = not any(key_of(str(cell)) for row in rows[line + 1 : line + 2] for cell in row)
     last = 1 + (has_units or is_ruled)
+    # A blank line may as well end a block. The next one's row then does not line up with this one.
+    if is_ruled and not _filled(rows, line + last) <= _filled(rows, line):
+        return []
     return [] if _is_data(rows, line + last, place, layout) else cells[is_ruled:last]
+
+
+def _filled(rows: Rows, line: int) -> set[int]:
+    return {column for row in rows[line : line + 1] for column, cell in enumerate(row) if cell != ""}
 
 
 def _is_header(rows: Rows, line: int, layout: Layout | None) -> bool:

@@ -32,6 +32,7 @@ from precordia.study.sample import MIN_PATIENTS_A_CLASS, Sample
 # It must see a shortcut however few patients show it.
 ACQUISITION_MODEL = "linear"
 ANY_TABLE_MODELS = {spec.name for spec in (*GENERAL_MODELS, *TABULAR_MODELS)}
+LEAKS = ("label-leak", "follow-up-input")
 DEMOGRAPHICS, ACQUISITION = "Demographics alone", "Facts about how the data was acquired"
 # Words that leave an age or a size that of the patient at the visit, as 'onset', 'exit' and 'gestational' do not.
 AT_THE_VISIT = re.compile(
@@ -40,6 +41,7 @@ AT_THE_VISIT = re.compile(
     r"|presentation|visit|exam\w*|assessment|study|test|scan|ecg|ekg|echo|cpet|surgery|op(eration)?|procedure)\b"
     r"|(?<=age)(cat|gro?u?p)\b|(?<!\d)[01]$"
 )
+BIRTH_YEAR = re.compile(r"(year|yr)?(of)?(birth|born)(year|yr|cohort|decade)?|yob|byear")
 
 
 def baselines_of(sample: Sample, model: HeldOut, model_name: str, runner: Runner) -> dict[str, HeldOut]:
@@ -48,7 +50,7 @@ def baselines_of(sample: Sample, model: HeldOut, model_name: str, runner: Runner
     fitted = next(one for one in sample.labels if one.target == labels.target) if sample.has_test_set else labels
     naive = HeldOut.naive(labels, sample.plan.repeats, sample.seed)
     baselines, facts = {naive.task.naive: naive}, acquisition_facts(sample, fitted)
-    leaks = [finding for finding in sample.findings if finding.code == "label-leak" and finding.is_closed]
+    leaks = [finding for finding in sample.findings if finding.code in LEAKS and finding.is_closed]
     restating = {name for leak in leaks if leak.target == labels.target.text for name in leak.columns}
     demographics = demographics_design(sample.cohort, labels, restating)
     acquisition = acquisition_design(facts, sample.data.n_visits)
@@ -100,7 +102,8 @@ def calibrated_together(outputs: Floats, labels: Labels, seed: int) -> HeldOut:
 def _is_demographic(name: str) -> bool:
     """Looser than a column's role, since an age that the baseline lacks would count as the model's gain."""
     bare = AT_THE_VISIT.sub("", " ".join(words_of(name))).strip()
-    return role_of(name) in DEMOGRAPHIC_ROLES or role_of(bare) in DEMOGRAPHIC_ROLES
+    is_birth_year = BIRTH_YEAR.fullmatch(bare.replace(" ", "")) is not None
+    return is_birth_year or role_of(name) in DEMOGRAPHIC_ROLES or role_of(bare) in DEMOGRAPHIC_ROLES
 
 
 def _fold_outputs(candidate: Candidate, labels: Labels, fold: Fold) -> Floats:

@@ -29,6 +29,7 @@ USUAL_DOUBT = "perhaps not by disease"
 DOUBTS = {
     "dominant-input": "largely through inputs that may follow from the diagnosis",
     "patient-divided": "with patients on both sides of the split",
+    "duplicate-row": "only if like neighbouring rows are different people",
     "few-events": "on too few patients to be sure",
 }
 # Doing well on a cohort unlike the training one speaks for a model.

@@ -1,6 +1,7 @@
 """People whose rows have different ids, found by what holds still from one row to its neighbour."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,12 +29,36 @@ def people_in_runs(table: pd.DataFrame, lasting: Sequence[str], keys: Iterable[n
     """
     if len(table) < MIN_ROWS or not lasting:
         return None
-    ranks = table[[*lasting, *[split] * bool(split)]].rank(pct=True).to_numpy(float)
-    candidates = []
+    ranks, candidates = _ranks(table, lasting, split), []
     for order, names in _orders(len(table), keys):
         if (runs := _runs(ranks[order], len(lasting), names)) and not _is_sorted_by(table.iloc[order], lasting):
             candidates.append((runs[0], runs[1][np.argsort(order)]))
     return min(candidates, key=lambda runs: runs[0])[1] if candidates else None
+
+
+def parts_like_neighbours(table: pd.DataFrame, lasting: Sequence[str], split: str) -> bool:
+    """Whether the `lasting` columns hold still over runs of rows as they stand, and the `split` column does not.
+
+    Such runs may be people, or strangers sorted by something that the table does not show.
+    """
+    if len(table) < MIN_ROWS or not lasting or not (still := _stillness(_ranks(table, lasting, split), len(lasting))):
+        return False
+    return not still.is_marker[len(lasting) :].any() and not _is_sorted_by(table, lasting)
+
+
+class _Stillness(NamedTuple):
+    """`least` is the stillest trait's change, which among people of m rows each is 1/m.
+
+    `steps` are each column's differences between neighbours, as shares of those between strangers.
+    """
+
+    least: float
+    is_marker: Bools
+    steps: Floats
+
+
+def _ranks(table: pd.DataFrame, lasting: Sequence[str], split: str) -> Floats:
+    return table[[*lasting, *[split] * bool(split)]].rank(pct=True).to_numpy(float)
 
 
 def _orders(n_rows: int, keys: Iterable[np.ndarray]) -> Iterator[tuple[Ints, np.ndarray]]:
@@ -52,8 +77,8 @@ def _orders(n_rows: int, keys: Iterable[np.ndarray]) -> Iterator[tuple[Ints, np.
             yield order, names[order]
 
 
-def _runs(ranks: Floats, n_lasting: int, names: np.ndarray) -> tuple[float, Ints] | None:
-    """Of rows in order: the stillest trait's change, which among people of m rows each is 1/m, and each row's run."""
+def _stillness(ranks: Floats, n_lasting: int) -> _Stillness | None:
+    """Of rows in order, or None unless their first `n_lasting` columns hold still as people's do."""
     n_rows, steps = len(ranks), np.abs(np.diff(ranks, axis=0))
     anyone = mean_of_present(np.abs(ranks - np.random.default_rng(0).permutation(ranks)))
     lag, near = round(FAR_SHARE * n_rows), mean_of_present(steps)
@@ -75,8 +100,15 @@ def _runs(ranks: Floats, n_lasting: int, names: np.ndarray) -> tuple[float, Ints
     # In a batch of cases the sex changes as ever, and in a matched set the truth does.
     if (change[:n_lasting] > (3 + least) / 4).any() or np.isnan(change[:n_lasting]).mean() > 0.5:
         return None
-    is_marker = change <= RESTLESS * least
-    moves_fold, steps = (steps[:, n_lasting:] > 0)[:, is_marker[n_lasting:]], (steps / strangers)[:, is_marker]
+    return _Stillness(least, change <= RESTLESS * least, steps / strangers)
+
+
+def _runs(ranks: Floats, n_lasting: int, names: np.ndarray) -> tuple[float, Ints] | None:
+    """Of rows in order: the stillest trait's change, and each row's run."""
+    if not (still := _stillness(ranks, n_lasting)):
+        return None
+    least, is_marker, steps = still
+    moves_fold, steps = (steps[:, n_lasting:] > 0)[:, is_marker[n_lasting:]], steps[:, is_marker]
     ends = _named_ends(names, np.nan_to_num(mean_of_present(steps.T), nan=least))
     # Row numbers can part between people by chance, as tens do between fives. A split by person shows the rest.
     if ends is None or moves_fold[~ends].sum() > moves_fold.sum() / 3:

@@ -24,7 +24,7 @@ from precordia.evaluation.audit.filtered import filtered_copies
 from precordia.evaluation.audit.lookalikes import clumps, same_traits
 from precordia.evaluation.audit.recordings import find_copies
 from precordia.evaluation.audit.rows import repeated_rows
-from precordia.evaluation.audit.runs import people_in_runs
+from precordia.evaluation.audit.runs import parts_like_neighbours, people_in_runs
 from precordia.modalities.registry import modality_of
 from precordia.modalities.visit_data import VisitData
 
@@ -73,7 +73,15 @@ def group_visits(
     groups = _groups(links, data.n_visits)
     links += _unnamed_people(data.cohort.visit_table, inputs, person, groups)
     distinct = np.unique(groups)
-    if (runs := _runs(data.cohort, distinct, target, split, predicted)) is not None:
+    runs, is_in_doubt = _runs(data.cohort, distinct, target, split, predicted)
+    remedy = Remedy("Name the column that says whose each row is", "patient")
+    if is_in_doubt:
+        message = (
+            "Neighbouring rows agree in the outcome, and in any age and sex, as one person's visits would. If they are "
+            "visits, the scores are too good. If they are different people in a sorted table, shuffle the rows."
+        )
+        findings.append(Finding("duplicate-row", message, remedy=remedy))
+    if runs is not None:
         links += zip(distinct[np.unique(runs, return_index=True)[1][runs]], distinct, strict=True)
     whole = _groups(links, data.n_visits)
     if (n_people := count_distinct(whole)) < NOTABLY_FEWER * count_distinct(groups):
@@ -81,7 +89,6 @@ def group_visits(
             f"Many rows are too much alike to be different patients: there seem to be about {n_people} people, "
             "so each one's rows were kept in one fold."
         )
-        remedy = Remedy("Name the column that says whose each row is", "patient")
         findings.append(Finding("duplicate-row", message, is_closed=True, remedy=remedy))
     return whole, findings
 
@@ -154,7 +161,10 @@ def _unnamed_people(table: pd.DataFrame, inputs: Sequence[str], person: Ints, gr
     return [(first, second) for first, second in np.vstack([matched, clumped]).tolist()]
 
 
-def _runs(cohort: Cohort, visits: Ints, target: Target, split: str, predicted: Floats | None) -> Ints | None:
+def _runs(
+    cohort: Cohort, visits: Ints, target: Target, split: str, predicted: Floats | None
+) -> tuple[Ints | None, bool]:
+    """Each visit's person, where ids or ages mark people off, and otherwise whether there may be such people."""
     table = cohort.visit_table.iloc[visits]
     ages, sexes = (columns_with_role(table, role)[:1] for role in ("age", "sex"))
     lasting = [
@@ -165,7 +175,9 @@ def _runs(cohort: Cohort, visits: Ints, target: Target, split: str, predicted: F
         keys.append(np.array([*map(id_key, cohort.visits.patients[visits])]))
     if predicted is not None:
         table = table.assign(**{"": predicted[visits]})
-    return people_in_runs(table, lasting, keys, split if split in cohort.visit_table else "")
+    split = split if split in cohort.visit_table else ""
+    runs = people_in_runs(table, lasting, keys, split)
+    return runs, runs is None and parts_like_neighbours(table, lasting, split)
 
 
 def _groups(pairs: Sequence[Pair], n_visits: int) -> Ints:

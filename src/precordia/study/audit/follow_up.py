@@ -10,7 +10,7 @@ import pandas as pd
 
 from precordia.clinical.cohort import Cohort
 from precordia.clinical.levels import FLAG_WORDS, level_key
-from precordia.clinical.names import read_header, words_of
+from precordia.clinical.names import columns_with_role, read_header, words_of
 from precordia.core.arrays import Bools, Floats, Ints
 from precordia.core.errors import Remedy
 from precordia.core.finding import Finding
@@ -210,9 +210,9 @@ class _Search:
         return None
 
     def _tells_entry(self, name: str, numbers: Mapping[str, Floats], clocks: Sequence[FollowUp]) -> bool:
-        if BIRTH.search(_words(name)):
-            return False  # It may be all that tells the age.
-        values, is_year = numbers[name], _is_year(name, numbers[name])
+        # A year of birth may be all that tells the age. It then goes only if it follows the entry closely.
+        tells_age = BIRTH.search(_words(name)) is not None and not columns_with_role(self.table, "age")
+        values, is_year = numbers[name], _is_year(name, numbers[name]) and not tells_age
         return any(censoring.tell_entry(values, numbers[pair.time], self._censored(pair), is_year) for pair in clocks)
 
     def _censored(self, pair: FollowUp) -> Bools:

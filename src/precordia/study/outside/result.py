@@ -126,7 +126,8 @@ def _scored(outside: Outside, runner: Runner) -> tuple[Outside, TargetResult, Sa
     data = VisitData.gather(cohort, recipes_of([default_view(cohort.kinds)]), runner)
     described = [name for name in outside.table.details.columns if name in data.cohort.clean.values]
     split, predicted = outside.table.split or "", outside.held.predicted[0, visits, -1]
-    groups, copies = group_visits(data, described if is_short else [], outside.stated.target, split, predicted)
+    groups, alike = group_visits(data, described if is_short else [], outside.stated.target, split, predicted)
+    copies = [finding for finding in alike if finding.is_closed]
     joining = [
         finding.columns[0] for finding in whole.findings if finding.evidence["people"] <= whole.visits.person.max()
     ]
@@ -177,6 +178,7 @@ def _scored(outside: Outside, runner: Runner) -> tuple[Outside, TargetResult, Sa
     findings = [
         *audit.divided_patients(outside, groups if is_short else whole.visits.person),
         *(replace(copy, message=f"{copy.message.rpartition(', ')[0]}. They count as one patient.") for copy in copies),
+        *(finding for finding in alike if not finding.is_closed),
         *audit.rows_as_patients(outside),
         *audit.too_good(replace(outside, held=result.held_out)),
         *audit.training_rows(outside),
