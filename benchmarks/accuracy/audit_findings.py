@@ -8,6 +8,7 @@ import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -345,12 +346,24 @@ def findings(kind: Kind, seed: int) -> list[str]:
     ] + [code for code, flag in flags.items() if flag]
 
 
-def measure(kind: Kind, seeds: range) -> tuple[float, float]:
-    """The shares of cohorts in which all that was planted is found, and in which anything else is."""
+def _is_planted(finding: str, kind: Kind) -> bool:
+    return any(set(finding.split()) <= set(expected.split()) for expected in kind.expected)
+
+
+class Rates(NamedTuple):
+    """The shares of cohorts in which all that was planted is found, some of it, and anything else."""
+
+    whole: float
+    part: float
+    false: float
+
+
+def measure(kind: Kind, seeds: range) -> Rates:
     found = [findings(kind, seed) for seed in seeds]
-    planted = [[code for code in each if code in kind.expected] for each in found]
-    return (
-        float(np.mean([tuple(each) == kind.expected for each in planted])),
+    planted = [tuple(finding for finding in each if _is_planted(finding, kind)) for each in found]
+    return Rates(
+        float(np.mean([each == kind.expected for each in planted])),
+        float(np.mean([bool(each) for each in planted])),
         float(np.mean([len(each) > len(own) for each, own in zip(found, planted, strict=True)])),
     )
 
@@ -360,10 +373,11 @@ def main() -> None:
     parser.add_argument("--cohorts", type=int, default=200)
     parser.add_argument("--only", default="", help="run only kinds whose name holds this text")
     arguments = parser.parse_args()
-    print("| Cohort | Fault found | Any false finding |\n|---|--:|--:|")
+    print("| Cohort | Fault found | At least in part | Any false finding |\n|---|--:|--:|--:|")
     for kind in (kind for kind in KINDS if arguments.only in kind.name):
-        found, false = measure(kind, range(arguments.cohorts))
-        print(f"| {kind.name} | {f'{found:.1%}' if kind.expected else ''} | {false:.1%} |", flush=True)
+        whole, part, false = measure(kind, range(arguments.cohorts))
+        found = f"{whole:.1%} | {part:.1%}" if kind.expected else "|"
+        print(f"| {kind.name} | {found} | {false:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -33,13 +33,13 @@ FINDABLE = [kind for kind in generated.KINDS if kind.expected and kind.overlap !
 
 @pytest.mark.parametrize("kind", FINDABLE, ids=lambda kind: kind.name)
 def test_a_planted_fault_is_found(kind):
-    assert generated.measure(kind, range(1))[0] == 1
+    assert generated.measure(kind, range(1)).whole == 1
 
 
 def test_clean_cohorts_seldom_get_a_finding():
     clean = [kind for kind in generated.KINDS if not kind.expected]
-    assert generated.measure(clean[0], range(25))[1] <= 0.08
-    assert not any(generated.measure(kind, range(1))[1] for kind in clean[1:])
+    assert generated.measure(clean[0], range(25)).false <= 0.08
+    assert not any(generated.measure(kind, range(1)).false for kind in clean[1:])
 
 
 def test_the_acquisition_baseline_is_the_prevalence_where_nothing_varies():
